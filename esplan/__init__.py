@@ -1,0 +1,1 @@
+"""A compiler, planner and executor for Elasticsearch's query DSL."""

@@ -1,0 +1,1 @@
+"""The query tree, compiled for other engines."""

@@ -1,0 +1,1 @@
+"""Indices, shards, and the phases of a search."""

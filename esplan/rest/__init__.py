@@ -1,0 +1,1 @@
+"""Elasticsearch's REST API, over HTTP and in process."""

@@ -1,0 +1,1 @@
+"""What every layer stands on: kernels, errors, limits and the clock."""

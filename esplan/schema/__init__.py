@@ -1,0 +1,1 @@
+"""Field types, analysis, and a document's way to terms and columns."""

@@ -1,0 +1,1 @@
+"""Immutable segments and the write-ahead log."""

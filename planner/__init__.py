@@ -1,0 +1,1 @@
+"""What a request means, and how to run it."""
