@@ -1,0 +1,1 @@
+"""Finding the terms of a sorted dictionary that match a pattern, without reading them all."""

@@ -1,0 +1,1 @@
+"""Patterns over text (Lucene's regular expressions, wildcards, prefixes) as finite automata."""
