@@ -1,0 +1,78 @@
+"""What every model of the grammar is built from."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, TypeAlias, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetPydanticSchema
+from pydantic_core import core_schema
+
+T = TypeVar("T")
+
+INT_MAX = 2**31 - 1
+
+
+class Model(BaseModel):
+    """An immutable JSON object with known keys. Its validator is built when it is first used.
+
+    A validator reports a fault by raising `EsplanError`, with `at` relative to the value it was
+    given, or a plain `ValueError`. `grammar.faults.parse` turns either into Elasticsearch's error.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True)
+
+    unsupported_keys: ClassVar[frozenset[str]] = frozenset()
+    """Keys that Elasticsearch accepts here and that esplan refuses by name."""
+
+
+def _one_of(expected: str, *choices: core_schema.CoreSchema) -> GetPydanticSchema:
+    """A union that fails with one message, not one for each member."""
+    schema = core_schema.union_schema(
+        list(choices), mode="left_to_right", custom_error_type="expected", custom_error_message=expected
+    )
+    return GetPydanticSchema(lambda *_: schema)
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else (value,)
+
+
+def _truncate(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and abs(value) <= INT_MAX else value
+
+
+def _on_text(change: Callable[[str], str]) -> BeforeValidator:
+    return BeforeValidator(lambda value: change(value) if isinstance(value, str) else value)
+
+
+def as_text(value: "Scalar") -> str:
+    """A scalar as Elasticsearch reads it where it wants text."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return str(value)
+
+
+Scalar: TypeAlias = Annotated[
+    str | bool | int | float,
+    _one_of(
+        "a string, a number or a boolean",
+        core_schema.str_schema(strict=True, coerce_numbers_to_str=False),
+        core_schema.bool_schema(strict=True),
+        core_schema.int_schema(strict=True),
+        core_schema.float_schema(strict=True),
+    ),
+]
+Flag: TypeAlias = Annotated[
+    bool,
+    _one_of(
+        "[true] or [false]",
+        core_schema.bool_schema(strict=True),
+        core_schema.chain_schema([core_schema.literal_schema(["true", "false"]), core_schema.bool_schema()]),
+    ),
+]
+Integer: TypeAlias = Annotated[int, Field(ge=-INT_MAX - 1, le=INT_MAX), BeforeValidator(_truncate)]
+"""Java's int, from a number or its text; a fraction is cut off."""
+Count: TypeAlias = Annotated[int, Field(ge=0, le=INT_MAX), BeforeValidator(_truncate)]
+Number: TypeAlias = Annotated[float, Field(allow_inf_nan=False)]
+OneOrMany: TypeAlias = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
+AnyCase = _on_text(str.lower)
+"""For `Annotated[Literal["and", "or"], AnyCase]`."""
