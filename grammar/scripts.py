@@ -1,0 +1,34 @@
+"""A script as a request names it: inline source or a stored script's id, with parameters."""
+
+from typing import Any, Self
+
+from pydantic import AliasChoices, Field, model_validator
+
+from esplan.grammar.base import Model
+
+
+class Script(Model):
+    """A bare string is short for `{"source": ...}`."""
+
+    source: str | None = Field(None, validation_alias=AliasChoices("source", "inline"))
+    id: str | None = None
+    lang: str | None = None
+    params: dict[str, Any] = Field(default_factory=dict)
+    options: dict[str, str] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_short_form(cls, data: Any) -> Any:
+        return {"source": data} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _check_origin(self) -> Self:
+        if self.source is None and self.id is None:
+            raise ValueError("must specify either [source] for an inline script or [id] for a stored script")
+        if self.source is not None and self.id is not None:
+            raise ValueError("must only use one of [source, id] when specifying a script")
+        if self.id is not None and self.lang is not None:
+            raise ValueError("illegally specified <lang> for a stored script")
+        if self.options:
+            raise ValueError(f"illegal compiler options [{', '.join(self.options)}] specified")
+        return self
