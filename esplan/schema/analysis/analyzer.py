@@ -1,0 +1,121 @@
+"""An analyzer: character filters, then a tokenizer, then token filters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+from esplan.runtime.patience import PYTHON_STEP, spend
+from esplan.schema.analysis.scanner import Scanner
+from esplan.schema.analysis.tokens import LOWERCASE, CharFilter, Filter, Stream, Token, Tokenizer
+
+_REMEMBERED_WORDS = 50_000
+_SHORT_TEXT = 1_000
+
+
+class _TermsOfWord(dict[str, tuple[str, ...]]):
+    """What local filters make of each word, remembered."""
+
+    def __init__(self, filters: Sequence[Filter]) -> None:
+        self.filters = filters
+
+    def __missing__(self, word: str) -> tuple[str, ...]:
+        if len(self) >= _REMEMBERED_WORDS:
+            self.clear()
+        self[word] = terms = tuple(token.term for token in filter_words([word], self.filters))
+        return terms
+
+
+def filter_words(words: Sequence[str], filters: Iterable[Filter]) -> list[Token]:
+    """Run filters over bare words. Under local filters, a token's position is its word's index."""
+    stream = Stream([Token(word, i, 0, len(word)) for i, word in enumerate(words)], len(words), 0)
+    for step in filters:
+        stream = step.run(stream)
+    return stream.tokens
+
+
+@dataclass(frozen=True, eq=False)
+class Analyzer:
+    """`stage_names` names the steps in order, if the user put them together."""
+
+    name: str
+    tokenizer: Tokenizer
+    filters: tuple[Filter, ...] = ()
+    char_filters: tuple[CharFilter, ...] = ()
+    position_increment_gap: int = 100
+    offset_gap: int = 1
+    stage_names: tuple[str, ...] = ()
+    search_only: bool = False
+
+    def tokens(self, text: str) -> list[Token]:
+        return self.stream(text).tokens
+
+    def terms(self, text: str) -> list[str]:
+        """The terms of `tokens(text)`, several times sooner."""
+        scanner = self.scanner
+        if scanner is None or len(text) > _SHORT_TEXT:
+            return [token.term for token in self.tokens(text)]
+        if self._only_lowercases and text.isascii():
+            return scanner.words(text.lower()) if scanner.shortcut else self._filtered(scanner.words(text))
+        return self._filtered(scanner.words(text))
+
+    def _filtered(self, words: list[str]) -> list[str]:
+        return list(chain.from_iterable(map(self.terms_of_word.__getitem__, words)))
+
+    def normalize(self, text: str) -> str:
+        """The whole text as one term, through those steps that only change characters."""
+        for char_filter in self.char_filters:
+            if char_filter.normalizes:
+                text = char_filter.run(text).text
+        return filter_words([text], (step for step in self.filters if step.normalizes))[0].term
+
+    def stream(self, text: str, filter_count: int | None = None) -> Stream:
+        """The tokens after all the filters, or after the first few."""
+        spend(len(text) * PYTHON_STEP // 2)
+        end, edits = len(text), []
+        for char_filter in self.char_filters:
+            edits.append(char_filter.run(text))
+            text = edits[-1].text
+        tokens = self.tokenizer(text)
+        for edit in reversed(edits):
+            for token in tokens:
+                token.start, token.end = edit.original(token.start), edit.original(token.end)
+        stream = Stream(tokens, tokens[-1].position + 1 if tokens else 0, end)
+        for step in self.filters[:filter_count]:
+            stream = step.run(stream)
+        return stream
+
+    def tokens_of_values(self, texts: Iterable[str], gap: int | None = None) -> list[Token]:
+        """The tokens of a field's values, with positions and offsets running on from value to value."""
+        return self.joined(map(self.stream, texts), gap)
+
+    def joined(self, streams: Iterable[Stream], gap: int | None = None) -> list[Token]:
+        tokens: list[Token] = []
+        position = offset = 0
+        for stream in streams:
+            if position or offset:
+                for token in stream.tokens:
+                    token.position += position
+                    token.start += offset
+                    token.end += offset
+            tokens += stream.tokens
+            position += stream.size + (self.position_increment_gap if gap is None else gap)
+            offset += stream.end + self.offset_gap
+        return tokens
+
+    @cached_property
+    def scanner(self) -> Scanner | None:
+        """The tokenizer, if each word that it finds in the raw text can be analysed alone."""
+        alone = not self.char_filters and all(step.local for step in self.filters)
+        return self.tokenizer if alone and isinstance(self.tokenizer, Scanner) else None
+
+    @cached_property
+    def terms_of_word(self) -> dict[str, tuple[str, ...]]:
+        """The terms that any word of `scanner` becomes."""
+        return _TermsOfWord(self.filters)
+
+    @cached_property
+    def _only_lowercases(self) -> bool:
+        return self.filters == (LOWERCASE,)

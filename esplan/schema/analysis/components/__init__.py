@@ -1,0 +1,1 @@
+"""Every type of character filter, tokenizer, token filter and analyzer. Each module registers its own."""

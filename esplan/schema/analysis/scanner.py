@@ -1,0 +1,153 @@
+"""Tokenizers that are finite automata over kinds of character. One kernel runs them all."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from esplan.runtime.arrays import I32, I64, U8, Array
+from esplan.runtime.kernel import kernel
+from esplan.schema.analysis.tokens import Token
+
+KINDS = 32  # A character outside the BMP has this added to its kind, since Java counts it twice.
+ROW = 2 * KINDS
+START = 1  # State 0 is the dead one.
+UNKNOWN = 255
+
+
+class Lazy(dict[int, Any]):
+    """A table for `str.translate` that works out each code point's entry on first sight."""
+
+    def __init__(self, entry: Callable[[str], Any]) -> None:
+        self.entry = entry
+
+    def __missing__(self, point: int) -> Any:
+        self[point] = found = self.entry(chr(point))
+        return found
+
+
+class Automaton:
+    """A deterministic automaton, made from rules that may overlap.
+
+    `kinds` names each kind of character by a letter, and `kind_of` gives a character's. `rules` has
+    each state's moves, from "start". `accepts` gives the token type of the final states, strongest first.
+    """
+
+    def __init__(
+        self,
+        kinds: str,
+        kind_of: Callable[[str], str],
+        rules: Mapping[str, Sequence[tuple[str, str]]],
+        accepts: Mapping[str, str],
+    ) -> None:
+        self.kinds = Lazy(lambda char: kinds.index(kind_of(char)) + KINDS * (char > "\uffff"))
+        self.types = ["", *accepts.values()]
+        states: list[frozenset[str]] = [frozenset(), frozenset(["start"])]
+        moves = bytearray()
+        for state in states:
+            edges = [edge for name in state for edge in rules.get(name, ())]
+            targets = [frozenset(to for on, to in edges if kind in on) for kind in kinds]
+            states.extend(target for target in dict.fromkeys(targets) if target not in states)
+            moves += bytes(map(states.index, targets)).ljust(KINDS, b"\0") * 2
+        self.moves = bytes(moves)
+        self.finals = bytes(next((i for i, name in enumerate(accepts, 1) if name in s), 0) for s in states)
+
+    @cached_property
+    def _kind_table(self) -> U8:
+        return np.full(0x110000, UNKNOWN, np.uint8)
+
+    def kinds_of(self, points: Array) -> U8:
+        """The kind of each of many code points."""
+        table = self._kind_table
+        kinds = table.take(points)
+        if len(kinds) and kinds.max() == UNKNOWN:
+            unseen = np.flatnonzero(np.bincount(points[kinds == UNKNOWN]))
+            table[unseen] = [self.kinds[point] for point in unseen.tolist()]
+            kinds = table.take(points)
+        return kinds
+
+
+@kernel(inline=True)
+def next_token(kinds: U8, at: int, stop: int, moves: U8, finals: U8, limit: int) -> tuple[int, int, int]:
+    """The start, end and type of the longest token, of at most `limit` UTF-16 units, that begins first.
+
+    The type is 0 if there is none before `stop`.
+    """
+    while at < stop:
+        state, final, end, ahead, room = START, 0, at, at, limit
+        while ahead < stop:
+            kind = int(kinds[ahead])
+            state = int(moves[state * ROW + kind])
+            room -= 1 + (kind >= KINDS)
+            if state == 0 or (room < 0 and ahead > at):
+                break
+            ahead += 1
+            if finals[state]:
+                final, end = int(finals[state]), ahead
+        if final:
+            return at, end, final
+        at += 1
+    return stop, stop, 0
+
+
+@kernel
+def scan_texts(kinds: U8, stops: I64, moves: U8, finals: U8, limit: int, spans: I32, counts: I64) -> int:
+    """Write the start and end of every token of texts that stand end to end, and each text's count."""
+    at, total = 0, 0
+    for text in range(len(stops)):
+        before = total
+        while True:
+            start, at, final = next_token(kinds, at, int(stops[text]), moves, finals, limit)
+            if final == 0:
+                break
+            spans[2 * total], spans[2 * total + 1] = start, at
+            total += 1
+        counts[text] = total - before
+    return total
+
+
+@dataclass(frozen=True)
+class Scanner:
+    """A tokenizer. `shortcut` finds the same words much sooner in ASCII text without underscores."""
+
+    build: Callable[[], Automaton]
+    limit: int = 255
+    shortcut: re.Pattern[str] | None = None
+
+    @cached_property
+    def automaton(self) -> Automaton:
+        return self.build()
+
+    def __call__(self, text: str) -> list[Token]:
+        automaton = self.automaton
+        kinds: Any = text.translate(automaton.kinds).encode("latin-1")
+        tables: tuple[Any, Any] = automaton.moves, automaton.finals  # Bytes index faster than arrays.
+        tokens: list[Token] = []
+        end = 0
+        while True:
+            start, end, final = next_token(kinds, end, len(text), *tables, self.limit)
+            if not final:
+                return tokens
+            tokens.append(Token(text[start:end], len(tokens), start, end, automaton.types[final]))
+
+    def words(self, text: str) -> list[str]:
+        if self.shortcut and text.isascii() and "_" not in text:
+            words: list[str] = self.shortcut.findall(text)
+            if len(text) <= self.limit or max(map(len, words), default=0) <= self.limit:
+                return words
+        return [token.term for token in self(text)]
+
+
+def runs_of(inside: Callable[[str], bool], limit: int = 255, shortcut: str | None = None) -> Scanner:
+    """A tokenizer whose tokens are the runs of some characters."""
+    rules = {"start": [("w", "word")], "word": [("w", "word")]}
+    return Scanner(
+        lambda: Automaton(" w", lambda char: "w" if inside(char) else " ", rules, {"word": "word"}),
+        limit,
+        re.compile(shortcut) if shortcut else None,
+    )
