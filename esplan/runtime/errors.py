@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 JsonPath: TypeAlias = tuple[str | int, ...]
 
 
-class EsplanError(Exception):
+class EsplanError(ValueError):
     """A refusal. `type`, `status` and `fields` go on the wire; the rest serves diagnostics.
 
     `code` names the fault, `at` is its place in the request, `offset` its place inside the string
