@@ -1,0 +1,163 @@
+"""Aggregations whose buckets the request names: filters, ranges, samples and related documents."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import AliasChoices, Field, field_validator, model_validator
+
+from esplan.grammar.aggregations.base import AggregationModel, ValueOptions
+from esplan.grammar.base import AnyCase, Count, Flag, Integer, Model, Number, OneOrMany, Scalar
+from esplan.grammar.queries import AnyQuery
+from esplan.runtime.errors import EsplanError
+from esplan.runtime.json import Json
+
+
+class BucketModel(AggregationModel):
+    has_buckets: ClassVar[bool] = True
+
+
+class ValueBuckets(BucketModel, ValueOptions):
+    pass
+
+
+class FilterModel(BucketModel):
+    kind: ClassVar[str] = "filter"
+
+    query: AnyQuery
+
+    @classmethod
+    def unwrap(cls, body: Json) -> Json:
+        return {"query": body}
+
+
+class FiltersModel(BucketModel):
+    """`filters` is an object of named queries or an array of nameless ones."""
+
+    kind: ClassVar[str] = "filters"
+
+    filters: dict[str, AnyQuery] = Field(default_factory=dict)
+    nameless: tuple[AnyQuery, ...] = Field((), alias="[]")
+    other_bucket: Flag | None = None
+    other_bucket_key: str | None = None
+    keyed: Flag = True
+
+    @classmethod
+    def unwrap(cls, body: Json) -> Json:
+        if isinstance(body.get("filters"), list):
+            return {"[]" if key == "filters" else key: value for key, value in body.items()}
+        return body
+
+    @model_validator(mode="after")
+    def _check_filters(self) -> Self:
+        if not self.filters and not self.nameless:
+            raise EsplanError("[filters] cannot be empty.", code="missing-key")
+        return self
+
+
+class AdjacencyMatrixModel(BucketModel):
+    kind: ClassVar[str] = "adjacency_matrix"
+
+    filters: Annotated[dict[str, AnyQuery], Field(min_length=1)]
+    separator: str = "&"
+
+
+class MissingModel(ValueBuckets):
+    kind: ClassVar[str] = "missing"
+
+
+class GlobalModel(BucketModel):
+    kind: ClassVar[str] = "global"
+
+
+class NestedModel(BucketModel):
+    kind: ClassVar[str] = "nested"
+
+    path: str
+
+
+class ReverseNestedModel(BucketModel):
+    kind: ClassVar[str] = "reverse_nested"
+
+    path: str | None = None
+
+
+class ChildrenModel(BucketModel):
+    kind: ClassVar[str] = "children"
+
+    type: str
+
+
+class ParentModel(BucketModel):
+    kind: ClassVar[str] = "parent"
+
+    type: str
+
+
+class SamplerModel(BucketModel):
+    kind: ClassVar[str] = "sampler"
+
+    shard_size: Count = 100
+
+
+class DiversifiedSamplerModel(ValueBuckets):
+    kind: ClassVar[str] = "diversified_sampler"
+
+    shard_size: Count = 100
+    max_docs_per_value: Count = 1
+    execution_hint: Literal["map", "global_ordinals", "bytes_hash"] | None = None
+
+
+class RandomSamplerModel(BucketModel):
+    kind: ClassVar[str] = "random_sampler"
+
+    probability: Number
+    seed: Integer | None = None
+    shard_seed: Integer | None = None
+
+    @field_validator("probability")
+    @classmethod
+    def _check_probability(cls, probability: float) -> float:
+        if probability <= 0:
+            raise EsplanError(f"[probability] must be greater than 0.0, was [{probability}]")
+        if probability > 0.5 and probability != 1:
+            reason = f"[probability] must be between 0.0 and 0.5 or exactly 1.0, was [{probability}]"
+            raise EsplanError(reason)
+        return probability
+
+
+class Interval(Model):
+    key: str | None = None
+    low: Scalar | None = Field(None, alias="from")
+    high: Scalar | None = Field(None, alias="to")
+
+
+class IpInterval(Interval):
+    mask: str | None = None
+
+
+class RangesModel(ValueBuckets):
+    ranges: OneOrMany[Interval] = ()
+    keyed: Flag = False
+
+
+class RangeModel(RangesModel):
+    kind: ClassVar[str] = "range"
+
+
+class DateRangeModel(RangesModel):
+    kind: ClassVar[str] = "date_range"
+
+    time_zone: str | None = None
+
+
+class IpRangeModel(RangesModel):
+    kind: ClassVar[str] = "ip_range"
+
+    ranges: OneOrMany[IpInterval] = ()
+
+
+class GeoDistanceModel(RangesModel):
+    kind: ClassVar[str] = "geo_distance"
+
+    origin: Any = Field(validation_alias=AliasChoices("origin", "center", "point", "por"))
+    unit: str = "m"
+    distance_type: Annotated[Literal["arc", "plane"], AnyCase] = "arc"
