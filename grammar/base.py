@@ -1,9 +1,10 @@
 """What every model of the grammar is built from."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, TypeAlias, TypeVar
+from functools import cache
+from typing import Annotated, Any, ClassVar, Self, TypeAlias, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetPydanticSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetPydanticSchema, model_validator
 from pydantic_core import core_schema
 
 T = TypeVar("T")
@@ -24,6 +25,32 @@ class Model(BaseModel):
     """Keys that Elasticsearch accepts here and that esplan refuses by name."""
 
 
+class Choice(Model):
+    """An object with exactly one of its `choices` set. If it names none, every key is a choice."""
+
+    choices: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def chosen(self) -> Any:
+        return getattr(self, self._given()[0])
+
+    def _given(self) -> list[str]:
+        return [key for key in self.choices or type(self).model_fields if getattr(self, key) is not None]
+
+    @model_validator(mode="after")
+    def _exactly_one(self) -> Self:
+        if len(given := self._given()) != 1:
+            wanted = ", ".join(self.choices or type(self).model_fields)
+            raise ValueError(f"expected exactly one of [{wanted}], found [{', '.join(given)}]")
+        return self
+
+
+@cache
+def keys_of(model: type[BaseModel]) -> frozenset[str]:
+    """The keys as they are written in JSON."""
+    return frozenset(field.alias or name for name, field in model.model_fields.items())
+
+
 def _one_of(expected: str, *choices: core_schema.CoreSchema) -> GetPydanticSchema:
     """A union that fails with one message, not one for each member."""
     schema = core_schema.union_schema(
@@ -38,6 +65,10 @@ def _as_list(value: Any) -> Any:
 
 def _truncate(value: Any) -> Any:
     return int(value) if isinstance(value, float) and abs(value) <= INT_MAX else value
+
+
+def _flag_as_text(value: Any) -> Any:
+    return as_text(value) if isinstance(value, bool) else value
 
 
 def _on_text(change: Callable[[str], str]) -> BeforeValidator:
@@ -72,6 +103,9 @@ Flag: TypeAlias = Annotated[
 Integer: TypeAlias = Annotated[int, Field(ge=-INT_MAX - 1, le=INT_MAX), BeforeValidator(_truncate)]
 """Java's int, from a number or its text; a fraction is cut off."""
 Count: TypeAlias = Annotated[int, Field(ge=0, le=INT_MAX), BeforeValidator(_truncate)]
+Positive: TypeAlias = Annotated[int, Field(gt=0, le=INT_MAX), BeforeValidator(_truncate)]
+Text: TypeAlias = Annotated[str, BeforeValidator(_flag_as_text)]
+"""A string, or a number or a boolean as text."""
 Number: TypeAlias = Annotated[float, Field(allow_inf_nan=False)]
 OneOrMany: TypeAlias = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 AnyCase = _on_text(str.lower)

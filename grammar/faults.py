@@ -6,6 +6,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from esplan.grammar.base import keys_of
 from esplan.runtime.errors import EsplanError, JsonPath, Unsupported
 
 M = TypeVar("M", bound=BaseModel)
@@ -99,7 +100,7 @@ def _translate(details: ErrorDetails, model: type[BaseModel], json: Any, name: s
 def _unknown_key(models: list[type[BaseModel]], owner: str, key: str, at: JsonPath) -> EsplanError:
     if any(key in getattr(model, "unsupported_keys", ()) for model in models):
         return Unsupported(f"[{key}] in [{owner}]", at=at)
-    known = [field.alias or name for model in models for name, field in model.model_fields.items()]
+    known = sorted(key for model in models for key in keys_of(model))
     return malformed(
         f"[{owner}] unknown field [{key}]", *at, code="unknown-key", help=did_you_mean(key, known)
     )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeAlias
 
 from pydantic import AfterValidator, Field, PlainValidator, ValidationError, WithJsonSchema
 
-from esplan.grammar.base import Model, Number
+from esplan.grammar.base import Model, Number, keys_of
 from esplan.grammar.faults import describe, did_you_mean, explain, malformed
 from esplan.runtime.errors import EsplanError, JsonPath, Unsupported
 from esplan.runtime.json import Json
@@ -74,7 +74,7 @@ class FieldQuery(QueryModel):
         if isinstance(options, dict):
             if "field" in options:
                 raise malformed(f"[{cls.kind}] unknown field [field]", field, "field", code="unknown-key")
-            return {"field": field, **options}
+            return {"field": field, **cls.respell(options)}
         if cls.short_form is None:
             raise malformed(f"[{cls.kind}] query does not support [{field}]", field, help="give it an object")
         if isinstance(options, list):
@@ -85,6 +85,19 @@ class FieldQuery(QueryModel):
     @classmethod
     def steps_to_options(cls, body: Json) -> JsonPath:
         return (cls.kind, *body)
+
+    @classmethod
+    def respell(cls, options: Json) -> Json:
+        """The options, where the DSL has several ways to write one."""
+        return options
+
+    @staticmethod
+    def renamed(options: Json, old: str, new: str) -> Json:
+        return (
+            {new if key == old else key: value for key, value in options.items()}
+            if old in options
+            else options
+        )
 
     @classmethod
     def _not_one_field(cls, body: Json) -> EsplanError:
@@ -100,28 +113,29 @@ class FieldQuery(QueryModel):
 
 
 class FieldAmongOptions(QueryModel):
-    """Written with the field as one key beside the options. What it holds becomes `field_value`."""
+    """Written with the field as one key beside the options. What it holds goes to the attribute `holder`."""
 
-    field_value: ClassVar[str]
+    holder: ClassVar[str]
 
     field: str
 
     @classmethod
     def unwrap(cls, body: Json) -> Json:
-        reserved = {info.alias or name for name, info in cls.model_fields.items()} - {
-            "field",
-            cls.field_value,
-        }
-        fields = [key for key in body if key not in reserved]
-        if not fields:
-            raise malformed(f"[{cls.kind}] query requires a field name", code="missing-key")
-        if len(fields) > 1:
-            reason = (
-                f"[{cls.kind}] query does not support multiple fields, found [{fields[0]}] and [{fields[1]}]"
-            )
-            raise malformed(reason, fields[1], code="several-fields", help=did_you_mean(fields[1], reserved))
-        options = {key: value for key, value in body.items() if key in reserved}
-        return {"field": fields[0], cls.field_value: body[fields[0]], **options}
+        return take_field(cls, cls.kind, body, cls.holder)
+
+
+def take_field(model: type[Model], name: str, body: Json, holder: str) -> Json:
+    """`body` with its one key that is no option of `model` split into `field` and `holder`."""
+    options = keys_of(model) - {"field", holder}
+    fields = [key for key in body if key not in options]
+    if not fields:
+        raise malformed(f"[{name}] requires a field name", code="missing-key")
+    if len(fields) > 1:
+        reason = f"[{name}] does not support multiple fields, found [{fields[0]}] and [{fields[1]}]"
+        raise malformed(reason, fields[1], code="several-fields", help=did_you_mean(fields[1], options))
+    unwrapped = dict(body)
+    value = unwrapped.pop(fields[0])
+    return {"field": fields[0], holder: value, **unwrapped}
 
 
 class _Nesting(threading.local):

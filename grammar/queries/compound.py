@@ -1,0 +1,79 @@
+"""Queries that combine other queries."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from esplan.grammar.base import Flag, Model, Number, OneOrMany
+from esplan.grammar.queries.base import AnyQuery, QueryModel
+from esplan.grammar.queries.options import MinimumShouldMatch, TieBreaker
+from esplan.runtime.errors import EsplanError
+
+MAX_PINNED = 100
+
+
+class BoolQuery(QueryModel):
+    kind = "bool"
+
+    must: OneOrMany[AnyQuery] = ()
+    filter: OneOrMany[AnyQuery] = ()
+    should: OneOrMany[AnyQuery] = ()
+    must_not: OneOrMany[AnyQuery] = ()
+    minimum_should_match: MinimumShouldMatch | None = None
+    adjust_pure_negative: Flag = True
+
+
+class ConstantScoreQuery(QueryModel):
+    kind = "constant_score"
+
+    filter: AnyQuery
+
+
+class DisMaxQuery(QueryModel):
+    kind = "dis_max"
+
+    queries: OneOrMany[AnyQuery]
+    tie_breaker: TieBreaker = 0.0
+
+
+class BoostingQuery(QueryModel):
+    kind = "boosting"
+
+    positive: AnyQuery
+    negative: AnyQuery
+    negative_boost: Annotated[Number, Field(ge=0)]
+
+
+class WrapperQuery(QueryModel):
+    """A query's JSON in base64."""
+
+    kind = "wrapper"
+
+    query: str
+
+
+class PinnedDocument(Model):
+    id: Annotated[str, Field(alias="_id")]
+    index: Annotated[str | None, Field(alias="_index")] = None
+
+
+class PinnedDocuments(Model):
+    ids: OneOrMany[str] | None = None
+    docs: OneOrMany[PinnedDocument] | None = None
+
+    @model_validator(mode="after")
+    def _one_list(self) -> Self:
+        if self.ids is None and self.docs is None:
+            raise EsplanError("[pinned] ids and docs cannot both be null")
+        if self.ids is not None and self.docs is not None:
+            raise EsplanError("[pinned] ids and docs cannot both be used")
+        count, what = len(self.ids or self.docs or ()), "ids" if self.ids else "docs"
+        if count > MAX_PINNED:
+            raise EsplanError(f"[pinned] Max of {MAX_PINNED} {what} exceeded: {count} provided.", at=(what,))
+        return self
+
+
+class PinnedQuery(QueryModel, PinnedDocuments):
+    kind = "pinned"
+
+    organic: AnyQuery
