@@ -81,9 +81,10 @@ def _expected(what: str, offset: int) -> EsplanError:
 def _syntax_error(pattern: str, fault: UnexpectedToken) -> EsplanError:
     if fault.token.type != "$END":
         return _expected("end-of-string expected", fault.token.start_pos or 0)
-    if "RSQB" in fault.expected:
+    acceptable = fault.interactive_parser.choices()
+    if "RSQB" in acceptable:
         return _expected("expected ']'", len(pattern))
-    if "RPAR" in fault.expected and "VBAR" in fault.expected:
+    if "VBAR" in acceptable:
         return _expected("expected ')'", len(pattern))
     return _fault("unexpected end-of-string", len(pattern))
 

@@ -1,0 +1,1 @@
+"""Stretches of token positions, for the span and intervals queries, a whole segment at a time."""
