@@ -1,6 +1,7 @@
 """Prefixes, and patterns of `*` and `?`."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 from esplan.grammar.automata.automaton import Automaton
@@ -33,3 +34,9 @@ def wildcard_automaton(pattern: str, case_insensitive: bool = False) -> Automato
 def escape_wildcards(text: str) -> str:
     """The pattern that matches `text` alone."""
     return re.sub(r"[*?\\]", r"\\\g<0>", text)
+
+
+def normalize_literals(pattern: str, normalize: Callable[[str], str]) -> str:
+    """The pattern with `normalize` applied between its wildcards and escapes."""
+    parts = re.split(r"(\\.|[?*])", pattern)
+    return "".join(part if index % 2 else normalize(part) for index, part in enumerate(parts))
