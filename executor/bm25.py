@@ -1,0 +1,86 @@
+"""BM25's arithmetic, which is Lucene's to the bit, and its explanation."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from esplan.executor.explanation import Explanation, match
+from esplan.planner.printing import java_float
+from esplan.planner.similarity import TermWeight, idf
+from esplan.runtime.arrays import F32, Array, frozen
+from esplan.runtime.kernel import kernel
+from esplan.schema.norms import LENGTHS
+from esplan.storage.postings import Postings
+
+ONE = np.float32(1)
+LAST_EXACT_NORM = 39
+
+
+@kernel(inline=True)
+def bm25(weight: np.float32, freq: Any, inverse_damping: Any) -> Any:
+    """For float32 scalars or arrays. In this form it never falls as `freq` rises, even after rounding."""
+    return weight - weight / (ONE + freq * inverse_damping)
+
+
+@lru_cache(maxsize=1024)
+def inverse_dampings(k1: float, b: float, average_length: float) -> F32:
+    """`1 / (k1 * (1 - b + b * length / average_length))` for each of the 256 norms."""
+    share, lengths = np.float32(b), np.array(LENGTHS, np.float32)
+    with np.errstate(divide="ignore"):
+        table: F32 = ONE / (np.float32(k1) * ((ONE - share) + share * lengths / np.float32(average_length)))
+    return frozen(table)
+
+
+def norms_of(postings: Postings, rows: Array) -> Array:
+    return postings.norms[rows] if len(postings.norms) else np.ones(len(rows), np.uint8)
+
+
+def score_rows(weight: TermWeight, freqs: Array, norms: Array) -> F32:
+    """The scores for frequencies that were worked out outside the window kernel."""
+    similarity = weight.similarity
+    if similarity.type == "boolean":
+        return np.full(len(freqs), weight.weight, np.float32)
+    table = inverse_dampings(similarity.k1, similarity.b, weight.average_length)
+    scores: F32 = bm25(np.float32(weight.weight), freqs.astype(np.float32), table[norms])
+    return scores
+
+
+def explain_score(weight: TermWeight, score: Any, freq: Explanation, norm: int) -> Explanation:
+    """The parts of `score`, which the plan gave a document with this frequency and norm."""
+    similarity = weight.similarity
+    if similarity.type == "boolean":
+        return match(score, "score(BooleanWeight), computed from:", match(weight.boost, "boost, query boost"))
+    inverse_damping = inverse_dampings(similarity.k1, similarity.b, weight.average_length)[norm]
+    approximate = " (approximate)" if norm > LAST_EXACT_NORM else ""
+    tf = match(
+        bm25(ONE, np.float32(freq.value), inverse_damping),
+        "tf, computed as freq / (freq + k1 * (1 - b + b * dl / avgdl)) from:",
+        freq,
+        match(similarity.k1, "k1, term saturation parameter"),
+        match(similarity.b, "b, length normalization parameter"),
+        match(float(LENGTHS[norm]), f"dl, length of field{approximate}"),
+        match(weight.average_length, "avgdl, average length of field"),
+    )
+    boost = [match(weight.boost, "boost")] if weight.boost != 1 else []
+    description = f"score(freq={java_float(float(freq.value))}), computed as boost * idf * tf from:"
+    return match(score, description, *boost, _explain_idf(weight.idf, weight.doc_freqs, weight.doc_count), tf)
+
+
+def explain_weight(query: object, row: int, parts: Explanation) -> Explanation:
+    return match(parts.value, f"weight({query} in {row}) [PerFieldSimilarity], result of:", parts)
+
+
+@lru_cache(maxsize=256)
+def _explain_idf(total: float, doc_freqs: Sequence[int], doc_count: int) -> Explanation:
+    terms = [
+        match(
+            idf(min(doc_freq, doc_count), doc_count),
+            "idf, computed as log(1 + (N - n + 0.5) / (n + 0.5)) from:",
+            match(doc_freq, "n, number of documents containing term"),
+            match(doc_count, "N, total number of documents with field"),
+        )
+        for doc_freq in doc_freqs
+    ]
+    return terms[0] if len(terms) == 1 else match(total, "idf, sum of:", *terms)

@@ -1,0 +1,1 @@
+"""The window kernel, which runs the core operators of any plan."""

@@ -1,0 +1,33 @@
+"""Why a document has its score, in Lucene's shape."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from esplan.runtime.json import Json
+
+
+class Explanation(NamedTuple):
+    matched: bool
+    value: Any
+    """An int prints as one, and any other number as a float32."""
+    description: str
+    details: Sequence[Explanation] = ()
+
+    def to_json(self) -> Json:
+        return {
+            "value": self.value if type(self.value) is int else np.float32(self.value),
+            "description": self.description,
+            "details": [detail.to_json() for detail in self.details],
+        }
+
+
+def match(value: Any, description: str, *details: Explanation) -> Explanation:
+    return Explanation(True, value, description, details)
+
+
+def no_match(description: str, *details: Explanation) -> Explanation:
+    return Explanation(False, 0.0, description, details)

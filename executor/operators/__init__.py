@@ -1,0 +1,1 @@
+"""Queries that are expanded or computed outside the window kernel. Each file registers its own."""

@@ -1,0 +1,101 @@
+"""Planning and running queries on one snapshot of a shard."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from esplan.executor.columns import find_column
+from esplan.executor.computed import Scored, expand
+from esplan.executor.core import driver
+from esplan.executor.explain import explain_rows
+from esplan.executor.explanation import Explanation
+from esplan.executor.statistics import ShardStatistics, TermStatistics
+from esplan.planner.lower import Lowering, lower
+from esplan.planner.physical import Operator
+from esplan.planner.rewrite import rewrite
+from esplan.planner.tree import Query
+from esplan.runtime.arrays import U64, Array
+from esplan.runtime.plugins import import_submodules
+from esplan.schema.fields import FieldType
+from esplan.schema.mapping import Mapping
+from esplan.storage.column import Column
+from esplan.storage.snapshot import Leaf, Snapshot
+
+if TYPE_CHECKING:
+    from esplan.executor.profile import QueryProfiler
+
+
+class Searcher:
+    """Serves one request. A `within` is a bitset of the rows to consider; it defaults to the live,
+    whole documents, so pass one to reach nested objects.
+    """
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        mapping: Mapping,
+        index: str = "_index",
+        shard: int = 0,
+        now: int = 0,
+        global_statistics: TermStatistics | None = None,
+    ) -> None:
+        self.snapshot, self.leaves, self.mapping = snapshot, snapshot.leaves, mapping
+        self.index, self.shard, self.now = index, shard, now
+        self.global_statistics = global_statistics
+        self.seen_statistics = TermStatistics({}, {})
+        self.profiler: QueryProfiler | None = None
+        self.memo: dict[Any, Any] = {}  # What operators work out once for this request.
+
+    def plan(self, query: Query, *, scores: bool) -> Operator:
+        """Rewrite and lower a tree."""
+        return self.lower(rewrite(query, scores)[0], scores=scores)
+
+    def lower(self, query: Query, *, scores: bool) -> Operator:
+        _load_operators()
+        return lower(query, Lowering(self.mapping, self.statistics, scores))
+
+    @property
+    def statistics(self) -> ShardStatistics:
+        return ShardStatistics(self)
+
+    def expand(self, query: Query) -> Query:
+        return expand(query, self)
+
+    def matching(self, plan: Operator, leaf: Leaf, within: U64 | None = None) -> U64:
+        """The matching rows, as a new bitset."""
+        return driver.matching(self, plan, leaf, leaf.visible if within is None else within)
+
+    def scored(self, plan: Operator, leaf: Leaf, within: U64 | None = None) -> Scored:
+        return driver.scored(self, plan, leaf, leaf.visible if within is None else within)
+
+    def explain(self, plan: Operator, leaf: Leaf, row: int) -> Explanation:
+        return explain_rows(self, plan, leaf, np.array([row], np.int32))[0]
+
+    def column(self, leaf: Leaf, field: str | FieldType) -> Column | None:
+        """A field's values, also where they are made at search time. None if the segment has none."""
+        found = self.mapping.field(field) if isinstance(field, str) else field
+        return find_column(self, leaf, found) if found else None
+
+    def locate(self, doc: int) -> tuple[Leaf, int]:
+        """The leaf and the row of a shard-wide document number."""
+        leaf = next(leaf for leaf in reversed(self.leaves) if leaf.base <= doc)
+        return leaf, doc - leaf.base
+
+    def by_leaf(self, docs: Array) -> list[tuple[Leaf, Array, Array]]:
+        """For each leaf that holds some of `docs`: their rows, ascending, and their places in `docs`."""
+        order = np.argsort(docs, kind="stable")
+        ascending = docs[order]
+        cuts = [*np.searchsorted(ascending, [leaf.base for leaf in self.leaves]).tolist(), len(docs)]
+        return [
+            (leaf, (ascending[start:end] - leaf.base).astype(np.int32), order[start:end])
+            for leaf, start, end in zip(self.leaves, cuts, cuts[1:], strict=False)
+            if end > start
+        ]
+
+
+@cache
+def _load_operators() -> None:
+    import_submodules("esplan.executor.operators")

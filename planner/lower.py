@@ -1,0 +1,212 @@
+"""From a rewritten tree to a physical plan."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import singledispatch
+from operator import attrgetter
+from typing import TYPE_CHECKING, NamedTuple
+
+from esplan.planner import physical, tree
+from esplan.planner.physical import Operator
+from esplan.planner.printing import float32
+from esplan.planner.similarity import TermWeight, weigh
+from esplan.planner.statistics import Statistics
+
+if TYPE_CHECKING:
+    from esplan.schema.mapping import Mapping
+
+SCAN_RATIO = 8  # A column scan passes about this many rows while an index look-up sets one bit.
+PROBE_RATIO = 2  # And checking one scattered row of a column costs about this many of those bits.
+
+_cost = attrgetter("cost")
+
+
+class Lowering(NamedTuple):
+    mapping: Mapping
+    statistics: Statistics
+    scores: bool
+    boost: float = 1.0
+
+    def unscored(self) -> Lowering:
+        return Lowering(self.mapping, self.statistics, False)
+
+    def unboosted(self) -> Lowering:
+        """For a child whose plain score is needed."""
+        return Lowering(self.mapping, self.statistics, True)
+
+    def boosted(self, boost: float) -> Lowering:
+        return Lowering(self.mapping, self.statistics, self.scores, float32(float32(boost) * self.boost))
+
+    def weigh(self, field: str, doc_freqs: Iterable[int]) -> TermWeight:
+        """Bind the field's similarity to figures from `statistics.scoring_doc_freq`."""
+        similarity = self.mapping.stored_field(field).similarity
+        return weigh(similarity, self.boost, self.statistics.field_totals(field), tuple(doc_freqs))
+
+    def doc_freqs(self, field: str, texts: Iterable[str]) -> list[int]:
+        """Each term's document frequency, for scoring."""
+        shard = self.statistics
+        return [shard.scoring_doc_freq(field, text, shard.doc_freq(field, text)) for text in texts]
+
+    def constant(self, matcher: Operator) -> Operator:
+        """`matcher`, with the boost for a score if one is needed."""
+        return physical.Constant(matcher.query, matcher.cost, matcher, self.boost) if self.scores else matcher
+
+
+@dataclass(frozen=True, slots=True)
+class BlendedTerm(tree.Query):
+    """A term scored as if `doc_freq` documents of the shard held it."""
+
+    term: tree.Term
+    doc_freq: int
+
+    def __str__(self) -> str:
+        return str(self.term)
+
+
+@singledispatch
+def lower(query: tree.Query, lowering: Lowering) -> Operator:
+    """A node with no function of its own is expanded if it can be, and otherwise computed."""
+    expanded = lowering.statistics.expand(query)
+    if expanded is not query:
+        return lower(expanded, lowering)
+    return physical.Computed(query, lowering.statistics.row_count, (), lowering.boost, lowering.scores)
+
+
+@lower.register
+def _match_all(query: tree.MatchAll, lowering: Lowering) -> Operator:
+    return lowering.constant(physical.AllRows(query, lowering.statistics.row_count))
+
+
+@lower.register
+def _match_none(query: tree.MatchNone, lowering: Lowering) -> Operator:
+    return physical.NoRows(query, 0)
+
+
+@lower.register
+def _term(query: tree.Term, lowering: Lowering, blended_doc_freq: int | None = None) -> Operator:
+    rows = lowering.statistics.doc_freq(query.field, query.text)
+    if not lowering.scores:
+        return physical.TermScan(query, rows, None)
+    doc_freq = lowering.statistics.scoring_doc_freq(
+        query.field, query.text, rows and (blended_doc_freq or rows)
+    )
+    return physical.TermScan(query, rows, lowering.weigh(query.field, (doc_freq,)) if doc_freq else None)
+
+
+@lower.register
+def _blended_term(query: BlendedTerm, lowering: Lowering) -> Operator:
+    return _term(query.term, lowering, query.doc_freq)
+
+
+@lower.register
+def _synonyms(query: tree.Synonyms, lowering: Lowering) -> Operator:
+    rows = sum(lowering.statistics.doc_freq(query.field, text) for text in query.texts)
+    doc_freq = max(lowering.doc_freqs(query.field, query.texts)) if lowering.scores else 0
+    weight = lowering.weigh(query.field, (doc_freq,)) if doc_freq else None
+    return physical.Computed(query, rows, (), lowering.boost, lowering.scores, weight)
+
+
+@lower.register
+def _phrase(query: tree.Phrase, lowering: Lowering) -> Operator:
+    field, unscored = query.field, lowering.unscored()
+    slots = [
+        [_term(tree.Term(field, text), unscored) for text in slot] for slot in dict.fromkeys(query.slots)
+    ]
+    required = sorted([slot[0] if len(slot) == 1 else _any_of(query, slot) for slot in slots], key=_cost)
+    candidates = physical.Combine(
+        query, required[0].cost, tuple([(slot, False) for slot in required]), (), (), 0
+    )
+    texts = [text for slot in query.slots for text in slot] if lowering.scores else []
+    held = [pair for pair in zip(texts, lowering.doc_freqs(field, texts), strict=True) if pair[1]]
+    weight = lowering.weigh(field, [doc_freq for _, doc_freq in held]) if held else None
+    return physical.PhraseScan(query, candidates.cost, weight, candidates, tuple([text for text, _ in held]))
+
+
+def _any_of(query: tree.Query, clauses: list[Operator]) -> Operator:
+    return physical.Combine(query, sum(map(_cost, clauses)), (), tuple(clauses), (), 1)
+
+
+@lower.register
+def _term_set(query: tree.TermSet, lowering: Lowering) -> Operator:
+    rows = sum(lowering.statistics.doc_freq(query.field, text) for text in query.texts)
+    return physical.Computed(query, rows, (), lowering.boost, lowering.scores)
+
+
+@lower.register
+def _range(query: tree.Range, lowering: Lowering) -> Operator:
+    statistics = lowering.statistics
+    rows = statistics.rows_matching(query)
+    if not statistics.known:
+        return lowering.constant(physical.IndexLookup(query, rows, "index or column: waits for statistics"))
+    share = f"{rows} of {statistics.row_count} rows are in range"
+    if rows * SCAN_RATIO > statistics.row_count:
+        return lowering.constant(physical.ColumnScan(query, rows, share))
+    return lowering.constant(physical.IndexLookup(query, rows, f"only {share}"))
+
+
+@lower.register(tree.ValueSet)
+@lower.register(tree.Exists)
+def _values(query: tree.ValueSet | tree.Exists, lowering: Lowering) -> Operator:
+    return lowering.constant(physical.IndexLookup(query, lowering.statistics.rows_matching(query), ""))
+
+
+@lower.register
+def _bool(query: tree.Bool, lowering: Lowering) -> Operator:
+    required = [(lower(clause, lowering), lowering.scores) for clause in query.must]
+    optional = tuple([lower(clause, lowering) for clause in query.should])
+    excluded: tuple[Operator, ...] = ()
+    if query.filter or query.must_not:
+        unscored = lowering.unscored()
+        required += [(lower(clause, unscored), False) for clause in query.filter]
+        excluded = tuple([lower(clause, unscored) for clause in query.must_not])
+    min_optional = query.min_should_match or int(not required)
+    cost = lowering.statistics.row_count
+    if min_optional:
+        # A match is in at least one of all but the `min_optional - 1` commonest clauses.
+        costs = sorted(map(_cost, optional))
+        cost = min(cost, sum(costs[: max(len(costs) - min_optional + 1, 0)]))
+    if required:
+        required.sort(key=lambda clause: clause[0].cost)
+        lead = required[0][0].cost
+        required[1:] = [(_behind_lead(clause, lead), scores) for clause, scores in required[1:]]
+        cost = min(cost, lead)
+    return physical.Combine(query, cost, tuple(required), optional, excluded, min_optional)
+
+
+def _behind_lead(clause: Operator, lead_cost: int) -> Operator:
+    """Check a range on the column where the lead clause leaves few rows to check."""
+    is_range = isinstance(clause, physical.IndexLookup) and isinstance(clause.query, tree.Range)
+    if is_range and clause.cost > PROBE_RATIO * lead_cost:
+        assert isinstance(clause.query, tree.Range)
+        return physical.ColumnScan(clause.query, clause.cost, f"{clause.cost} in range, {lead_cost} to check")
+    return clause
+
+
+@lower.register
+def _dis_max(query: tree.DisMax, lowering: Lowering) -> Operator:
+    clauses = tuple([lower(clause, lowering) for clause in query.queries])
+    cost = min(sum(map(_cost, clauses)), lowering.statistics.row_count)
+    return physical.BestOf(query, cost, clauses, float32(query.tie_breaker))
+
+
+@lower.register
+def _constant_score(query: tree.ConstantScore, lowering: Lowering) -> Operator:
+    child = lower(query.query, lowering.unscored())
+    return physical.Constant(query, child.cost, child, lowering.boost) if lowering.scores else child
+
+
+@lower.register
+def _boost(query: tree.Boost, lowering: Lowering) -> Operator:
+    return lower(query.query, lowering.boosted(query.boost))
+
+
+@lower.register
+def _boosting(query: tree.Boosting, lowering: Lowering) -> Operator:
+    if not lowering.scores:
+        return lower(query.positive, lowering)
+    positive = lower(query.positive, lowering.unboosted())
+    negative = lower(query.negative, lowering.unscored())
+    factor = float32(query.negative_boost)
+    return physical.Demote(query, positive.cost, positive, negative, factor, lowering.boost)

@@ -1,0 +1,160 @@
+"""The physical plan: operators bound to one shard's statistics, with boosts pushed down to the leaves.
+
+Plans are never changed once made. They are not frozen only because that makes them slow to build.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from esplan.planner.similarity import TermWeight
+from esplan.planner.tree import Exists, Phrase, Query, Range, Term, ValueSet
+
+
+@dataclass(slots=True, eq=False)
+class Operator:
+    query: Query
+    cost: int
+    """An estimate of the rows that match. It is 0 only if none can."""
+
+    @property
+    def inputs(self) -> tuple[Operator, ...]:
+        return ()
+
+    @property
+    def reason(self) -> str:
+        """Why the planner chose this, where it had a choice."""
+        return ""
+
+    def walk(self) -> Iterator[Operator]:
+        yield self
+        for child in self.inputs:
+            yield from child.walk()
+
+
+@dataclass(slots=True, eq=False)
+class NoRows(Operator):
+    pass
+
+
+@dataclass(slots=True, eq=False)
+class AllRows(Operator):
+    pass
+
+
+@dataclass(slots=True, eq=False)
+class TermScan(Operator):
+    query: Term
+    weight: TermWeight | None
+    """None where no score is needed."""
+
+
+@dataclass(slots=True, eq=False)
+class PhraseScan(Operator):
+    """Compares positions in the rows that `candidates` matches."""
+
+    query: Phrase
+    weight: TermWeight | None
+    candidates: Operator
+    scored_terms: tuple[str, ...]
+    """The terms behind `weight.doc_freqs`."""
+
+
+@dataclass(slots=True, eq=False)
+class IndexLookup(Operator):
+    """Reads the rows of the matching values from the field's index."""
+
+    query: Range | ValueSet | Exists
+    why: str
+
+    @property
+    def reason(self) -> str:
+        return self.why
+
+
+@dataclass(slots=True, eq=False)
+class ColumnScan(Operator):
+    """Checks the column of the rows that are still in the running, skipping whole windows by their bounds."""
+
+    query: Range
+    why: str
+
+    @property
+    def reason(self) -> str:
+        return self.why
+
+
+@dataclass(slots=True, eq=False)
+class Constant(Operator):
+    child: Operator
+    score: float
+
+    @property
+    def inputs(self) -> tuple[Operator, ...]:
+        return (self.child,)
+
+
+@dataclass(slots=True, eq=False)
+class Combine(Operator):
+    """A boolean query. `required` stands cheapest first, each clause with whether it scores."""
+
+    required: tuple[tuple[Operator, bool], ...]
+    optional: tuple[Operator, ...]
+    excluded: tuple[Operator, ...]
+    min_optional: int
+
+    @property
+    def inputs(self) -> tuple[Operator, ...]:
+        return (*(clause for clause, _ in self.required), *self.optional, *self.excluded)
+
+    @property
+    def reason(self) -> str:
+        if len(self.required) > 1:
+            return "conjunction: the rarest clause leads, and the others check its rows"
+        return "" if self.required else f"disjunction: at least {self.min_optional} must match"
+
+
+@dataclass(slots=True, eq=False)
+class BestOf(Operator):
+    clauses: tuple[Operator, ...]
+    tie_breaker: float
+
+    @property
+    def inputs(self) -> tuple[Operator, ...]:
+        return self.clauses
+
+
+@dataclass(slots=True, eq=False)
+class Demote(Operator):
+    """The score of `positive`, times `factor` where `negative` matches, times `boost`."""
+
+    positive: Operator
+    negative: Operator
+    factor: float
+    boost: float
+
+    @property
+    def inputs(self) -> tuple[Operator, ...]:
+        return (self.positive, self.negative)
+
+
+@dataclass(slots=True, eq=False)
+class Computed(Operator):
+    """A query that a function in `executor/operators` works out for a whole segment at once."""
+
+    children: tuple[Operator, ...] = ()
+    boost: float = 1.0
+    """The function applies it to its scores. If it returns a bitset, every match scores this."""
+    scores: bool = True
+    """Whether anything reads the scores."""
+    weight: TermWeight | None = None
+    why: str = ""
+
+    @property
+    def inputs(self) -> tuple[Operator, ...]:
+        return self.children
+
+    @property
+    def reason(self) -> str:
+        return self.why
