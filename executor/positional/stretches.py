@@ -6,17 +6,22 @@ binary search does for all of them what Lucene's iterators do for one document.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from esplan.planner.queries.patterns import MultiTerm
+from esplan.planner.tree import Range, Term
 from esplan.runtime.arrays import F32, I32, I64, Array, Bools
 from esplan.runtime.patience import spend
 
 ROW_SHIFT = 32
 POSITION_MASK = (1 << ROW_SHIFT) - 1
 NOWHERE = 1 << 62  # a place after every row
+
+TermSource: TypeAlias = Term | MultiTerm | Range
+Places: TypeAlias = Callable[[TermSource], I64]  # where those terms stand, ascending
 
 
 class Stretches(NamedTuple):

@@ -1,8 +1,8 @@
 """Queries for runs of positions."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated, Self, TypeAlias
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from esplan.grammar.base import Count, Flag, Integer, Scalar
 from esplan.grammar.faults import malformed
@@ -73,6 +73,12 @@ class SpanNotQuery(QueryModel):
     pre: Integer | None = None
     post: Integer | None = None
     dist: Integer | None = None
+
+    @model_validator(mode="after")
+    def _one_kind_of_distance(self) -> Self:
+        if self.dist is not None and (self.pre, self.post) != (None, None):
+            raise malformed("span_not can either use [dist] or [pre] & [post] (or none)", "dist")
+        return self
 
 
 class SpanFirstQuery(QueryModel):
