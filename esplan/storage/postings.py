@@ -1,8 +1,14 @@
 """A field's inverted index, as kernels read it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from esplan.runtime.arrays import F32, I32, I64, U8, U16, U64
+import numpy as np
+
+from esplan.runtime import bitsets
+from esplan.runtime.arrays import F32, I32, I64, U8, U16, U64, Array
+from esplan.storage.ragged import lengths_of, spans, starts_of
 from esplan.storage.terms import Terms
 
 DENSE_RATIO = 16  # A term in more than 1/16 of the rows is read faster by position than by search.
@@ -10,9 +16,19 @@ DENSE_MIN_DOCS = 256  # Below this, a bitset padded to a window would be mostly 
 INDEXED_PER_WINDOW = 8  # With fewer postings a window, a search works out the window table itself.
 WIDE = 255  # The frequency byte of a posting that is kept in the `wide_*` arrays.
 REFERENCE_K1, REFERENCE_B = 1.2, 0.75
+WEIGHT_SHIFT = 15  # Lucene keeps a feature's weight as a frequency: its float32 bits, less the lowest 15.
 
 
-@dataclass(frozen=True, slots=True)
+class PostingLists(NamedTuple):
+    """The plain postings of a run of terms: term after term, and row after row within each."""
+
+    doc_freq: Array  # for each term
+    rows: I32
+    freqs: I32  # beside `rows`; all 1 for a field without frequencies
+    positions: I32  # `freqs[i]` for each posting in turn; empty for a field without positions
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Postings:
     """Every array is a read-only view of the segment's buffer. `t` is a term's ordinal.
 
@@ -35,6 +51,8 @@ class Postings:
 
     Without frequencies (keywords), `freqs` and `dense_freqs` are empty and `window_damping` is unused.
     Without positions, `positions` and `wide_positions` are empty. Without norms, `norms` is.
+    `doc_start` and `position_start` always have an entry for each term, and one more. The window tables,
+    `dense_bits` and `dense_freqs` are matrices.
     """
 
     terms: Terms
@@ -61,3 +79,84 @@ class Postings:
     doc_count: int  # rows with at least one term
     total_freq: int  # Lucene's sumTotalTermFreq
     total_doc_freq: int  # Lucene's sumDocFreq
+
+    def rows(self, term: int) -> I32:
+        dense = self._dense_row(term)
+        if dense < 0:
+            return self.docs[self.doc_start[term] : self.doc_start[term + 1]]
+        bits = self.dense_bits[dense]
+        return bitsets.to_flags(bits, 64 * len(bits)).nonzero()[0].astype(np.int32)
+
+    def rows_and_freqs(self, term: int) -> tuple[I32, I32]:
+        _, rows, freqs, _ = self.read(term, term + 1, positions=False)
+        return rows, freqs
+
+    def rows_and_weights(self, term: int) -> tuple[I32, F32]:
+        """For a field of weighted features."""
+        rows, freqs = self.rows_and_freqs(term)
+        return rows, (freqs << WEIGHT_SHIFT).view(np.float32)
+
+    def rows_and_positions(self, term: int) -> tuple[I32, I64, I32]:
+        """`rows, starts, positions`: the term stands at `positions[starts[i]:starts[i + 1]]` in `rows[i]`."""
+        _, rows, freqs, positions = self.read(term, term + 1)
+        return rows, starts_of(freqs), positions
+
+    def total_term_freq(self, term: int) -> int:
+        return int(self.rows_and_freqs(term)[1].sum())
+
+    def union(self, terms: Sequence[int] | Array) -> U64:
+        """The rows that have any of `terms`."""
+        ordinals = np.asarray(terms, np.int64)
+        firsts = self.doc_start[ordinals]
+        flags = np.zeros(64 * len(self.present), np.bool_)
+        flags[self.docs[spans(firsts, self.doc_start[ordinals + 1] - firsts)]] = True
+        bits = bitsets.from_flags(flags)
+        tables = self.table_row[ordinals]
+        dense = self.dense_row[tables[tables >= 0]]
+        for row in dense[dense >= 0].tolist():
+            bits |= self.dense_bits[row]
+        return bits
+
+    def read(self, first: int, end: int, *, positions: bool = True) -> PostingLists:
+        """The postings of the terms from `first` up to `end`."""
+        doc_freq = self.doc_freq[first:end]
+        starts = starts_of(doc_freq)
+        rows, freqs = self._rows_and_freq_bytes(first, end, starts)
+        low, high = self.wide_keys.searchsorted((first << 32, end << 32))
+        narrow = self.positions[self.position_start[first] : self.position_start[end if positions else first]]
+        if low == high:
+            return PostingLists(doc_freq, rows, freqs, narrow.astype(np.int32))
+        wide = freqs == WIDE
+        freqs[wide] = lengths_of(self.wide_start[low : high + 1])
+        if not (positions and self.has_positions):
+            return PostingLists(doc_freq, rows, freqs, np.empty(0, np.int32))
+        wide = wide.repeat(freqs)
+        merged = np.empty(len(wide), np.int32)
+        merged[~wide], merged[wide] = (
+            narrow,
+            self.wide_positions[self.wide_start[low] : self.wide_start[high]],
+        )
+        return PostingLists(doc_freq, rows, freqs, merged)
+
+    def _dense_row(self, term: int) -> int:
+        table = self.table_row[term]
+        return -1 if table < 0 else int(self.dense_row[table])
+
+    def _rows_and_freq_bytes(self, first: int, end: int, starts: I64) -> tuple[I32, I32]:
+        """Each dense term's postings, between the runs of sparse terms that lie as they are wanted."""
+        rows, freqs = np.empty(starts[-1], np.int32), np.ones(starts[-1], np.int32)
+        dense_terms = first + (lengths_of(self.doc_start[first : end + 1]) == 0).nonzero()[0]
+        run = first
+        for term in [*dense_terms.tolist(), end]:
+            stored = slice(self.doc_start[run], self.doc_start[term])
+            wanted = slice(starts[run - first], starts[term - first])
+            rows[wanted] = self.docs[stored]
+            if self.has_freqs:
+                freqs[wanted] = self.freqs[stored]
+            if term < end:
+                wanted = slice(starts[term - first], starts[term - first + 1])
+                rows[wanted] = self.rows(term)
+                if self.has_freqs:
+                    freqs[wanted] = self.dense_freqs[self._dense_row(term)].take(rows[wanted])
+            run = term + 1
+        return rows, freqs

@@ -1,33 +1,140 @@
 """An immutable run of documents, held in one buffer."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import fields
+from functools import cached_property
+from typing import Any, TypeVar
 
-from esplan.runtime.arrays import U8, U64, Array
+import numpy as np
+
+from esplan.runtime.arrays import I32, I64, U64, Array
+from esplan.runtime.json import Json
 from esplan.storage.column import Column
+from esplan.storage.file import SegmentFile
+from esplan.storage.ids import Ids, keys_of
 from esplan.storage.postings import Postings
+from esplan.storage.sources import Sources
+from esplan.storage.terms import Terms
+from esplan.storage.vectors import Vectors
+
+T = TypeVar("T")
+Rows = Sequence[int] | Array
+
+PRIMARY_TERM = 1  # With no replicas, no other copy ever takes over.
+ROUTING_FIELD = "_routing"
 
 
-@dataclass(frozen=True, eq=False)
+class Parts(Mapping[str, T]):
+    """A segment's parts of one kind, by field. Each is verified and wrapped when it is first used."""
+
+    def __init__(self, file: SegmentFile, kind: str, wrap: Callable[[str, Json], T]) -> None:
+        self._file, self._kind, self._wrap, self._names = file, kind, wrap, file.names(kind)
+        self._loaded: dict[str, T] = {}
+
+    def __getitem__(self, name: str) -> T:
+        part = self._loaded.get(name)
+        if part is None:
+            part = self._loaded.setdefault(name, self._wrap(name, self._file.read(self._kind, name)))
+        return part
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
 class Segment:
-    """Every array is a read-only view of `buffer`, aligned to 64 bytes, as is the buffer's length."""
+    """Every array is a read-only view of `buffer`, aligned to 64 bytes, as is the buffer's length.
 
-    name: str
-    buffer: U8
-    row_count: int  # Lucene's maxDoc: nested objects and deleted documents count.
-    roots: U64 | None  # the rows that are whole documents, or None if all are
-    postings: Mapping[str, Postings]
-    columns: Mapping[str, Column]
-    vectors: Mapping[str, Any]
-    derived: dict[Any, Any] = field(default_factory=dict)  # What searches work out once and keep.
+    A *row* is what Lucene calls a document. A *document* is the user's, and has a row for each nested
+    object and then its own. Asked about a nested row, a segment answers for that row's document.
+    """
 
-    def ids(self, rows: Sequence[int]) -> list[str]:
-        raise NotImplementedError
+    def __init__(self, name: str, file: SegmentFile) -> None:
+        self.name, self.file, self.buffer = name, file, file.buffer
+        self.row_count: int = file.facts["row_count"]  # Lucene's maxDoc: nested and deleted rows count.
+        self.document_count: int = file.facts["document_count"]
+        terms = self._terms = Parts(file, "terms", lambda _, part: Terms(**part))
+        self.postings = Parts(file, "postings", lambda name, part: Postings(terms=terms[name], **part))
+        self.columns = Parts(file, "column", lambda name, part: Column(**{"values": terms.get(name)} | part))
+        self.vectors = Parts(file, "vectors", lambda _, part: Vectors(**part))
+        self.derived: dict[Any, Any] = {}  # What searches work out once and keep.
 
-    def sources(self, rows: Sequence[int]) -> list[bytes]:
-        raise NotImplementedError
+    def __repr__(self) -> str:
+        return f"<segment {self.name} of {self.row_count} rows>"
 
-    def find_ids(self, ids: Sequence[str]) -> Array:
-        """Every root row that has one of `ids`, deleted or not."""
-        raise NotImplementedError
+    @cached_property
+    def _nesting(self) -> Json:
+        return self.file.read("values", "_nesting")
+
+    @cached_property
+    def roots(self) -> U64 | None:
+        """The rows that are whole documents, or None if all are."""
+        return None if self.document_count == self.row_count else self._nesting["roots"]
+
+    @cached_property
+    def root_rows(self) -> I32 | None:
+        """The same rows as a list: that of each document."""
+        return None if self.document_count == self.row_count else self._nesting["root_rows"]
+
+    @cached_property
+    def stored_ids(self) -> Ids:
+        return Ids(**self.file.read("values", "_id"))
+
+    @cached_property
+    def stored_sources(self) -> Sources:
+        return Sources(**self.file.read("values", "_source"))
+
+    @cached_property
+    def stored_versions(self) -> Array:
+        versions: Array = self.file.read("values", "_version")["values"]
+        return versions
+
+    @cached_property
+    def stored_seq_nos(self) -> Array:
+        """By document, ascending."""
+        seq_nos: Array = self.file.read("values", "_seq_no")["values"]
+        return seq_nos
+
+    def documents_of(self, rows: Rows) -> Sequence[int]:
+        if self.root_rows is not None:
+            rows = self.root_rows.searchsorted(np.asarray(rows, np.int32))
+        return rows.tolist() if isinstance(rows, np.ndarray) else rows
+
+    def rows_of(self, documents: Rows) -> I32:
+        """Each document's own row."""
+        numbers = np.asarray(documents, np.int32)
+        return numbers if self.root_rows is None else self.root_rows[numbers]
+
+    def ids(self, rows: Rows) -> list[str]:
+        return self.stored_ids.take(self.documents_of(rows))
+
+    def sources(self, rows: Rows) -> list[bytes]:
+        return self.stored_sources.take(self.documents_of(rows))
+
+    def versions(self, rows: Rows) -> I64:
+        return self.stored_versions.take(self.documents_of(rows)).astype(np.int64)
+
+    def seq_nos(self, rows: Rows) -> I64:
+        return self.stored_seq_nos.take(self.documents_of(rows)).astype(np.int64)
+
+    def routings(self, rows: Rows) -> list[str | None]:
+        if ROUTING_FIELD not in self.columns:
+            return [None] * len(rows)
+        column, roots = self.columns[ROUTING_FIELD], self.rows_of(self.documents_of(rows)).tolist()
+        return [next(map(bytes.decode, column.values_of(row)), None) for row in roots]
+
+    def find_ids(self, ids: Sequence[str]) -> I32:
+        """Every root row that has one of `ids`, deleted or not, ascending."""
+        return self.rows_of(sorted({document for _, document in self.stored_ids.find(ids, keys_of(ids))}))
+
+
+def contents_of(part: Any, *, without: str = "") -> Json:
+    """A dataclass's fields, for `FileWriter.add`."""
+    return {
+        item.name: getattr(part, item.name) for item in fields(part) if item.init and item.name != without
+    }

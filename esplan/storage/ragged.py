@@ -1,0 +1,55 @@
+"""Lists of lists, held as one flat array and the places where each list starts."""
+
+import numpy as np
+
+from esplan.runtime.arrays import I64, Array, Bools
+
+
+def starts_of(lengths: Array) -> I64:
+    """Where each list starts, and then where the last one ends."""
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.add.accumulate(lengths, dtype=np.int64, out=starts[1:])
+    return starts
+
+
+def lengths_of(starts: Array) -> Array:
+    lengths: Array = starts[1:] - starts[:-1]
+    return lengths
+
+
+def spans(firsts: Array, lengths: Array) -> I64:
+    """The ranges `firsts[i] .. firsts[i] + lengths[i]`, end to end."""
+    starts = starts_of(lengths)
+    indices: I64 = (firsts - starts[:-1]).repeat(lengths)
+    indices += np.arange(len(indices))
+    return indices
+
+
+def changes(values: Array) -> Bools:
+    """Marks the first of each run of equal values."""
+    first = np.empty(len(values), np.bool_)
+    first[:1] = True
+    np.not_equal(values[1:], values[:-1], out=first[1:])
+    return first
+
+
+def run_starts(first: Bools) -> I64:
+    """The marked places, and then the length."""
+    return np.concatenate((first, (True,))).nonzero()[0]
+
+
+def stable_order(keys: Array) -> I64:
+    """A stable argsort of keys below 2**31. Sorting packed words is several times quicker than argsort."""
+    if keys.itemsize <= 2:
+        return keys.argsort(kind="stable")  # a radix sort
+    packed = keys.astype(np.int64)
+    packed <<= 32
+    packed |= np.arange(len(keys))
+    packed.sort()
+    packed &= 0xFFFFFFFF
+    return packed
+
+
+def narrowed(values: Array) -> Array:
+    """Integers that are not negative, in the smallest type that holds them."""
+    return values.astype(np.min_scalar_type(values.max(initial=0)))
