@@ -5,12 +5,10 @@ is built for a query. After d characters of a term, bit b of level e says that t
 of the text's first `d + b - REACH` characters.
 """
 
-from bisect import bisect_left
-
 import numpy as np
 
 from esplan.executor.dictionary.seeking import PAST_ALL, decode, shared_bytes, skip
-from esplan.runtime.arrays import I32, I64, U8, frozen
+from esplan.runtime.arrays import I32, I64, U8, U64
 from esplan.runtime.kernel import kernel, launch
 from esplan.storage.terms import Terms
 
@@ -26,18 +24,14 @@ def within_edits(
 ) -> tuple[I32, U8]:
     """The ordinals, ascending, of the terms near `text`, and their distances. Requires max_edits <= 2."""
     prefix, rest = text[:prefix_length].encode(), text[prefix_length:]
-    low, high = 0, len(terms)
-    if prefix:
-        low, high = bisect_left(terms, prefix), bisect_left(terms, prefix + b"\xff")  # type: ignore[call-overload]
+    low, high = terms.prefixed(prefix)
     codes = np.array([*PADDING[:REACH], *map(ord, rest), *PADDING], np.int64)
     path = np.zeros((len(rest) + BAND) * STEP_SIZE, np.int64)
     path[STEP_SIZE + OFFSET] = len(prefix)
     found, edits = np.empty(high - low, np.int32), np.empty(high - low, np.uint8)
     walk = launch(_near_terms, min((high - low) * 10, STEPS_BY_EDITS[max_edits]))
-    starts = frozen(terms.starts[low : high + 1])
-    count = walk(
-        frozen(terms.blob), starts, codes, max_edits, -1 if transpositions else 0, path, found, edits
-    )
+    dictionary = terms.blob, terms.starts[low : high + 1], terms.prefixes[low:high]
+    count = walk(*dictionary, codes, max_edits, -1 if transpositions else 0, path, found, edits)
     return found[:count] + np.int32(low), edits[:count]
 
 
@@ -95,7 +89,15 @@ def _distance(codes: I64, path: I64, depth: int) -> int:
 
 @kernel
 def _near_terms(
-    blob: U8, starts: I64, codes: I64, max_edits: int, swaps: int, path: I64, found: I32, distances: U8
+    blob: U8,
+    starts: I64,
+    prefixes: U64,
+    codes: I64,
+    max_edits: int,
+    swaps: int,
+    path: I64,
+    found: I32,
+    distances: U8,
 ) -> int:
     """`path` starts with an empty step, so that each real one has another before it."""
     for edits in range(REACH + 1):
@@ -109,7 +111,7 @@ def _near_terms(
             code, after = decode(blob, at, end)
             live_code = _next_live_code(codes, path, depth, code, max_edits, swaps)
             if live_code != code:
-                following = skip(blob, starts, term, at - begin, live_code)
+                following = skip(blob, starts, prefixes, term, at - begin, live_code)
                 break
             _advance(codes, path, depth, code, swaps)
             depth, at = depth + 1, after

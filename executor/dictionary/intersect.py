@@ -4,7 +4,7 @@ import numpy as np
 
 from esplan.executor.dictionary.seeking import PAST_ALL, decode, shared_bytes, skip
 from esplan.grammar.automata.automaton import ACCEPTS, ACCEPTS_ANY_SUFFIX, DEAD, Automaton
-from esplan.runtime.arrays import I32, I64, U8, frozen
+from esplan.runtime.arrays import I32, I64, U8, U64
 from esplan.runtime.kernel import kernel, launch
 from esplan.storage.terms import Terms
 
@@ -16,7 +16,7 @@ def matching_ordinals(automaton: Automaton, terms: Terms) -> I32:
     found = np.empty(len(terms), np.int32)
     path = np.zeros((2, REMEMBERED + 1), np.int64)
     walk = launch(_accepted_terms, len(terms) * 4)
-    return found[: walk(frozen(terms.blob), frozen(terms.starts), *automaton.arrays, path[0], path[1], found)]
+    return found[: walk(terms.blob, terms.starts, terms.prefixes, *automaton.arrays, path[0], path[1], found)]
 
 
 @kernel(inline=True)
@@ -41,7 +41,15 @@ def _next_live_code(class_starts: I32, moves: I32, state: int, after_class: int)
 
 @kernel
 def _accepted_terms(
-    blob: U8, starts: I64, class_starts: I32, moves: I32, verdicts: U8, states: I64, offsets: I64, found: I32
+    blob: U8,
+    starts: I64,
+    prefixes: U64,
+    class_starts: I32,
+    moves: I32,
+    verdicts: U8,
+    states: I64,
+    offsets: I64,
+    found: I32,
 ) -> int:
     """`states[d]` and `offsets[d]` say where the walk stood after d characters of the last term."""
     count, term, depth = 0, 0, 0
@@ -55,14 +63,14 @@ def _accepted_terms(
             target = int(moves[state * len(class_starts) + index])
             if target == DEAD:
                 live_code = _next_live_code(class_starts, moves, state, index)
-                following = skip(blob, starts, term, at - begin, live_code)
+                following = skip(blob, starts, prefixes, term, at - begin, live_code)
                 break
             state, at = target, after
             if depth < REMEMBERED:
                 depth += 1
                 states[depth], offsets[depth] = state, at - begin
         if verdicts[state] == ACCEPTS_ANY_SUFFIX:
-            following = skip(blob, starts, term, at - begin, PAST_ALL)
+            following = skip(blob, starts, prefixes, term, at - begin, PAST_ALL)
         if verdicts[state] == ACCEPTS_ANY_SUFFIX or (at == end and verdicts[state] == ACCEPTS):
             for accepted in range(term, following):
                 found[count] = accepted

@@ -1,8 +1,10 @@
-"""Steps of a walk over sorted UTF-8 terms as over a trie. Term t is `blob[starts[t]:starts[t + 1]]`."""
+"""Steps of a walk over sorted UTF-8 terms as over a trie. The arrays are those of Terms."""
 
 import sys
 
-from esplan.runtime.arrays import I64, U8
+import numpy as np
+
+from esplan.runtime.arrays import I64, U8, U64
 from esplan.runtime.kernel import kernel
 
 PAST_ALL = sys.maxunicode + 1
@@ -41,9 +43,27 @@ def _is_skipped(blob: U8, starts: I64, term: int, other: int, kept: int, code: i
     return at == end or decode(blob, at, end)[0] < code
 
 
-@kernel
-def skip(blob: U8, starts: I64, term: int, kept: int, code: int) -> int:
+@kernel(inline=True)
+def skip(blob: U8, starts: I64, prefixes: U64, term: int, kept: int, code: int) -> int:
     """The first term after `term` that is not its first `kept` bytes and then a character below `code`."""
+    if kept >= 8 or 0x80 <= code < PAST_ALL:
+        return _skip_by_bytes(blob, starts, term, kept, code)
+    shift = np.uint64(56 - 8 * kept)
+    target = (prefixes[term] >> shift & ~np.uint64(0xFF) | np.uint64(min(code, 0xFF))) << shift
+    low, stride = term + 1, 1
+    while low + stride <= len(prefixes) and prefixes[low + stride - 1] < target:
+        low += stride
+        stride *= 4
+    left = min(stride - 1, len(prefixes) - low)
+    while left:
+        half = left >> 1
+        low += (left - half) * int(prefixes[low + half] < target)  # Arithmetic, as a branch would be a guess.
+        left = half
+    return low
+
+
+@kernel
+def _skip_by_bytes(blob: U8, starts: I64, term: int, kept: int, code: int) -> int:
     count = len(starts) - 1
     low, stride = term, 1
     while low + stride < count and _is_skipped(blob, starts, term, low + stride, kept, code):

@@ -1,7 +1,6 @@
 import random
 import re
 
-import numpy as np
 import pytest
 
 from esplan.executor.dictionary.fuzzy import within_edits
@@ -17,8 +16,7 @@ def word(rng, longest=6):
 
 
 def dictionary(words):
-    encoded = [text.encode() for text in words]
-    return Terms(np.frombuffer(b"".join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)]))
+    return Terms.of(words)[0]
 
 
 def edit_distance(a, b, transpositions):
