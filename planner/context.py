@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -31,6 +31,8 @@ class Context:
     get_script: Callable[[str], Json | None] | None = None
     """The stored script with this id, as `{"lang": ..., "source": ...}`."""
     allow_expensive_queries: bool = True
+    aliases: Collection[str] = ()
+    """The other names of the index, which a query on `_index` matches too."""
     body: Any = None
     """The request as it was written. With it, `at` is a full path."""
     observer: Callable[[QueryModel, Query | EsplanError], None] | None = None

@@ -1,10 +1,13 @@
 """Queries that combine other queries."""
 
-from typing import Annotated, Self
+import base64
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+import orjson
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from esplan.grammar.base import Flag, Model, Number, OneOrMany
+from esplan.grammar.faults import malformed
 from esplan.grammar.queries.base import AnyQuery, QueryModel
 from esplan.grammar.queries.options import MinimumShouldMatch, TieBreaker
 from esplan.runtime.errors import EsplanError
@@ -44,12 +47,17 @@ class BoostingQuery(QueryModel):
     negative_boost: Annotated[Number, Field(ge=0)]
 
 
-class WrapperQuery(QueryModel):
-    """A query's JSON in base64."""
+def _decode(text: Any) -> Any:
+    try:
+        return orjson.loads(base64.b64decode(text))
+    except (TypeError, ValueError) as error:
+        raise malformed(f"[wrapper] query must be JSON in base64: {error}") from None
 
+
+class WrapperQuery(QueryModel):
     kind = "wrapper"
 
-    query: str
+    query: Annotated[AnyQuery, BeforeValidator(_decode), WithJsonSchema({"type": "string"})]
 
 
 class PinnedDocument(Model):

@@ -1,0 +1,26 @@
+"""A clause that stands twice in one Bool is run once."""
+
+from esplan.planner.tree import Bool, Boost, MatchNone, Query, boosted
+
+
+def deduplicate(node: Bool, scored: bool) -> Query:
+    """Equal scoring clauses add their boosts. Optional ones stay apart if they are counted."""
+    clauses = node.children()
+    if len({clause.query if type(clause) is Boost else clause for clause in clauses}) == len(clauses):
+        return node
+    must = _with_summed_boosts(node.must)
+    required = {*must, *node.filter}
+    if not required.isdisjoint(node.must_not):
+        return MatchNone("FILTER or MUST clause also in MUST_NOT")
+    filters = tuple(dict.fromkeys(clause for clause in node.filter if clause not in must))
+    should = _with_summed_boosts(node.should) if node.min_should_match <= 1 else node.should
+    fewer = Bool(must, filters, should, tuple(dict.fromkeys(node.must_not)), node.min_should_match)
+    return fewer if len(fewer.children()) < len(clauses) else node
+
+
+def _with_summed_boosts(clauses: tuple[Query, ...]) -> tuple[Query, ...]:
+    boosts: dict[Query, float] = {}
+    for clause in clauses:
+        query, boost = (clause.query, clause.boost) if isinstance(clause, Boost) else (clause, 1.0)
+        boosts[query] = boosts.get(query, 0.0) + boost
+    return tuple(boosted(query, boost) for query, boost in boosts.items())

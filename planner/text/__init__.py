@@ -1,0 +1,1 @@
+"""From a query's text, through an analyzer, to a tree."""
