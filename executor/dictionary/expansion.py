@@ -1,0 +1,91 @@
+"""The terms that a pattern, a fuzzy text or a range stands for."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from esplan.executor.dictionary.fuzzy import within_edits
+from esplan.executor.dictionary.intersect import matching_ordinals
+from esplan.planner.context import MAX_CLAUSES
+from esplan.planner.queries.fuzzy import Fuzzy
+from esplan.planner.queries.patterns import MultiTerm, Pattern, Prefix
+from esplan.planner.tree import Range, Term
+from esplan.runtime.arrays import F32, Array
+from esplan.runtime.errors import EsplanError
+from esplan.runtime.patience import PYTHON_STEP, spend
+from esplan.storage.snapshot import Leaf
+from esplan.storage.terms import Terms
+
+
+class Expansion(NamedTuple):
+    text: str
+    boost: float
+    """How like the query it is: 1 unless the query is fuzzy, and never below 0."""
+    doc_freq: int
+
+
+def ordinals_of(source: Term | MultiTerm | Range, terms: Terms) -> Array:
+    """Ascending."""
+    match source:
+        case Term(text=text):
+            ordinal = terms.find(text.encode())
+            return np.arange(max(ordinal, 0), ordinal + 1)
+        case Prefix(text=text, case_insensitive=False):
+            return np.arange(*terms.prefixed(text.encode()))
+        case Pattern():
+            return matching_ordinals(source.automaton(), terms)
+        case Fuzzy():
+            return _near(source, terms)[0]
+        case Range(low=bytes() | None as low, high=bytes() | None as high):
+            first = 0 if low is None else terms.seek(low if source.include_low else low + b"\0")
+            end = len(terms) if high is None else terms.seek(high + b"\0" if source.include_high else high)
+            return np.arange(first, end)
+    raise TypeError(source)
+
+
+def _near(query: Fuzzy, terms: Terms) -> tuple[Array, Array]:
+    return within_edits(terms, query.text, query.max_edits, query.prefix_length, query.transpositions)
+
+
+def top_size(query: MultiTerm | Range) -> int | None:
+    """How many terms the query's `rewrite` keeps, or None if it takes them all."""
+    if isinstance(query, Fuzzy) and query.rewrite is None:
+        return min(query.max_expansions, MAX_CLAUSES)
+    if isinstance(query, MultiTerm) and query.rewrite and query.rewrite.startswith("top_terms_"):
+        return min(int(query.rewrite.rpartition("_")[2]), MAX_CLAUSES)
+    return None
+
+
+def expansions(query: MultiTerm | Range, leaves: Sequence[Leaf], size: int | None) -> list[Expansion]:
+    """The shard's `size` best terms, or all of them if that is None, in the order of the dictionary."""
+    limit = size or MAX_CLAUSES + 1
+    boosts: dict[str, float] = {}
+    doc_freqs: Counter[str] = Counter()
+    for leaf in leaves:
+        if postings := leaf.segment.postings.get(query.field):
+            ordinals, likeness = _best(query, postings.terms, limit)
+            spend(len(ordinals) * PYTHON_STEP)
+            texts = postings.terms.decode(ordinals)
+            boosts.update(zip(texts, likeness.tolist(), strict=True))
+            doc_freqs.update(dict(zip(texts, postings.doc_freq[ordinals].tolist(), strict=True)))
+    if size is None and len(boosts) > MAX_CLAUSES:
+        reason = f"[{query}] exceeds maxClauseCount [ Boolean maxClauseCount is set to {MAX_CLAUSES}]"
+        help = "narrow the pattern, or keep its best terms with a `rewrite` of top_terms_N"
+        raise EsplanError(reason, "too_many_clauses", code="too-many-clauses", help=help)
+    best = sorted(boosts, key=lambda text: (-boosts[text], text))[:limit]
+    return [Expansion(text, max(boosts[text], 0), doc_freqs[text]) for text in sorted(best)]
+
+
+def _best(query: MultiTerm | Range, terms: Terms, limit: int) -> tuple[Array, F32]:
+    if not isinstance(query, Fuzzy):
+        ordinals = ordinals_of(query, terms)[:limit]
+        return ordinals, np.ones(len(ordinals), np.float32)
+    ordinals, edits = _near(query, terms)
+    spend(len(ordinals) * PYTHON_STEP)
+    shorter = np.array([min(len(text), len(query.text)) for text in terms.decode(ordinals)], np.float32)
+    with np.errstate(divide="ignore"):
+        likeness = np.float32(1) - edits / np.where(edits, shorter, np.float32(1))
+    best = np.argsort(-likeness, kind="stable")[:limit]
+    return ordinals[best], likeness[best]
