@@ -38,7 +38,7 @@ def filter_words(words: Sequence[str], filters: Iterable[Filter]) -> list[Token]
 
 @dataclass(frozen=True, eq=False)
 class Analyzer:
-    """`stage_names` names the steps in order, if the user put them together."""
+    """`stage_names` names the steps in order. The user put a `custom` one together."""
 
     name: str
     tokenizer: Tokenizer
@@ -47,7 +47,16 @@ class Analyzer:
     position_increment_gap: int = 100
     offset_gap: int = 1
     stage_names: tuple[str, ...] = ()
-    search_only: bool = False
+    custom: bool = False
+
+    @property
+    def search_only(self) -> bool:
+        return any(step.search_only for step in self.filters)
+
+    @property
+    def follows_graph(self) -> bool:
+        """Whether a query should read `position_length`, and take the tokens as paths."""
+        return not any(step.flattens for step in self.filters)
 
     def tokens(self, text: str) -> list[Token]:
         return self.stream(text).tokens

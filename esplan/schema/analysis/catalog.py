@@ -22,7 +22,7 @@ Component = str | Mapping[str, Any]  # A name, or a definition in place.
 MAX_CHAIN = 100  # Steps in one analyzer.
 
 # Shared, so that most programs never load the other components.
-STANDARD = Analyzer("standard", standard_tokenizer(), (LOWERCASE,))
+STANDARD = Analyzer("standard", standard_tokenizer(), (LOWERCASE,), stage_names=("standard", "lowercase"))
 
 
 @cache
@@ -74,6 +74,9 @@ class Analysis:
             return True
         _load_types()
         return name in types.analyzer or name in types.analyzer.unsupported
+
+    def type_of(self, kind: str, name: str) -> str:
+        return str(self._defined[kind].get(name, {}).get("type", name))
 
     def has_normalizer(self, name: str) -> bool:
         return name == "lowercase" or name in self._defined["normalizer"]
@@ -137,6 +140,7 @@ class Analysis:
             self.build("tokenizer", types.tokenizer, tokenizer or "keyword"),
             char_filters=tuple(self.build("char_filter", types.char_filter, step) for step in char_filters),
             stage_names=tuple(map(_name, [*char_filters, tokenizer or "keyword", *filters])),
+            custom=True,
         )
         for step in filters:
             built = self.build("filter", types.token_filter, step, analyzer)

@@ -131,7 +131,7 @@ class Registry(dict[str, Callable[[Options], T]]):
 char_filter: Registry[CharFilter] = Registry()
 tokenizer: Registry[Tokenizer] = Registry("classic thai")
 token_filter: Registry[Filter] = Registry(
-    """arabic_normalization arabic_stem bengali_normalization brazilian_stem condition czech_stem
+    """arabic_normalization arabic_stem bengali_normalization brazilian_stem condition czech_stem german_stem
     delimited_payload hindi_normalization hyphenation_decompounder indic_normalization kstem min_hash
     persian_normalization persian_stem predicate_token_filter scandinavian_folding
     scandinavian_normalization serbian_normalization sorani_normalization"""

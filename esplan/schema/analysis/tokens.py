@@ -8,7 +8,9 @@ from typing import TypeAlias
 
 from esplan.runtime.errors import EsplanError
 
-MAX_TOKENS = 2_000_000  # From one value; it bounds the memory of steps that multiply tokens.
+# For one value. They bound the memory of steps that multiply tokens or lengthen text.
+MAX_TOKENS = 2_000_000
+MAX_CHARACTERS = 50_000_000
 
 
 @dataclass(slots=True)
@@ -56,29 +58,30 @@ class Stream:
     def renumbered(self, steps: Iterable[Step]) -> Stream:
         """Other tokens at new positions, which are written into them."""
         trailing, position = self.trailing, -1
-        pending: list[Step] = []
-        for step in steps:
-            pending.append(step)
-            _check_count(len(pending))
+        pending = list(_bounded(steps))  # They may still be reading the old positions.
         for increment, token in pending:
             token.position = position = max(position + increment, 0)
         return Stream([token for _, token in pending], position + 1 + trailing, self.end)
 
 
 def collected(tokens: Iterable[Token]) -> list[Token]:
-    if isinstance(tokens, list):
-        return tokens
-    kept = []
-    for token in tokens:
-        kept.append(token)
-        _check_count(len(kept))
-    return kept
+    return tokens if isinstance(tokens, list) else [token for _, token in _bounded((0, t) for t in tokens)]
 
 
-def _check_count(count: int) -> None:
-    if count > MAX_TOKENS:
+def _bounded(steps: Iterable[Step]) -> Iterator[Step]:
+    characters = 0
+    for count, step in enumerate(steps):
+        characters += len(step[1].term)
+        if count >= MAX_TOKENS:
+            raise EsplanError(f"Analysing one value gives more than [{MAX_TOKENS}] tokens", code="too-large")
+        check_growth(characters)
+        yield step
+
+
+def check_growth(characters: int) -> None:
+    if characters > MAX_CHARACTERS:
         raise EsplanError(
-            f"Analysing one value gives more than [{MAX_TOKENS}] tokens", code="too-many-tokens"
+            f"Analysing one value makes more than [{MAX_CHARACTERS}] characters", code="too-large"
         )
 
 
@@ -115,6 +118,9 @@ class Filter:
     run: Callable[[Stream], Stream]
     local: bool = False
     normalizes: bool = False
+    flattens: bool = False  # Its tokens overlap in so many ways that queries must not follow them as a graph.
+    parses_synonyms: bool = True  # It also runs on the rules of a synonym filter that follows it.
+    search_only: bool = False
 
 
 def rewriting(change: Callable[[str], str], *, normalizes: bool = False, stems: bool = False) -> Filter:
