@@ -54,9 +54,9 @@ class Analyzer:
         return any(step.search_only for step in self.filters)
 
     @property
-    def follows_graph(self) -> bool:
-        """Whether a query should read `position_length`, and take the tokens as paths."""
-        return not any(step.flattens for step in self.filters)
+    def disables_graph(self) -> bool:
+        """Whether a query should ignore `position_length`, and not take the tokens as paths."""
+        return any(step.flattens for step in self.filters)
 
     def tokens(self, text: str) -> list[Token]:
         return self.stream(text).tokens

@@ -7,7 +7,7 @@ from importlib import resources
 from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.schema.analysis.characters import utf16_length
 from esplan.schema.analysis.options import Options, analyzer, token_filter
-from esplan.schema.analysis.tokens import Filter, Step, Stream, Token, keeping, lowercase
+from esplan.schema.analysis.tokens import Filter, Stream, Token, keeping, lowercase
 
 
 @cache
@@ -78,25 +78,25 @@ def limit(options: Options) -> Filter:
     return Filter(lambda stream: stream.renumbered(list(stream.steps())[:count]))
 
 
-def _first_sights(stream: Stream, *, per_position: bool) -> Iterator[Step]:
+def _first_sights(stream: Stream, *, per_position: bool) -> Iterator[Token]:
     seen: set[str] = set()
     for increment, token in stream.steps():
         if per_position and increment:
             seen.clear()
         if token.term not in seen:
             seen.add(token.term)
-            yield increment, token
+            yield token
 
 
 @token_filter("unique")
 def unique(options: Options) -> Filter:
     per_position = options.flag("only_on_same_position")
-    return Filter(lambda stream: stream.renumbered(_first_sights(stream, per_position=per_position)))
+    return Filter(lambda stream: stream.holding(_first_sights(stream, per_position=per_position)))
 
 
 @token_filter("remove_duplicates")
 def remove_duplicates(_: Options) -> Filter:
-    return Filter(lambda stream: stream.renumbered(_first_sights(stream, per_position=True)))
+    return Filter(lambda stream: stream.holding(_first_sights(stream, per_position=True)))
 
 
 @token_filter("fingerprint")
