@@ -3,13 +3,12 @@
 A *level* is a nested path, or None for whole documents. An object's row comes before its holder's.
 """
 
-from bisect import bisect_left
-
 import numpy as np
 
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I32, U64, Array, frozen
 from esplan.runtime.patience import spend
+from esplan.storage.ragged import spans
 from esplan.storage.segment import Segment
 
 
@@ -33,12 +32,10 @@ def level_rows(segment: Segment, level: str | None) -> I32:
 
 def _find_level(segment: Segment, level: str | None) -> Array:
     if level is None:
-        return np.arange(segment.row_count) if segment.roots is None else bitsets.to_docs(segment.roots)
-    if paths := segment.columns.get("_nested_path"):
-        ordinal = bisect_left(paths.values, level.encode())  # type: ignore[arg-type]
-        if ordinal < len(paths.values) and paths.values[ordinal] == level.encode():
-            return np.flatnonzero(paths.ords[: segment.row_count] == ordinal)
-    return np.empty(0)
+        return np.arange(segment.row_count) if segment.root_rows is None else segment.root_rows
+    paths = segment.postings.get("_nested_path")
+    ordinal = paths.terms.find(level.encode()) if paths else -1
+    return paths.rows(ordinal) if paths and ordinal >= 0 else np.empty(0)
 
 
 def parents_of(segment: Segment, rows: Array, level: str | None = None) -> I32:
@@ -61,8 +58,7 @@ def children_of(segment: Segment, parents: Array, parent_level: str | None, path
     counts = end - first
     spend(int(counts.sum()) * 8)
     owners = np.repeat(np.arange(len(parents), dtype=np.int32), counts)
-    indices = np.arange(len(owners)) + (end - np.cumsum(counts))[owners]
-    return level_rows(segment, path)[indices], owners
+    return level_rows(segment, path)[spans(first, counts)], owners
 
 
 def child_spans(segment: Segment, parents: Array, parent_level: str | None, path: str) -> tuple[I32, I32]:

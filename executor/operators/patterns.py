@@ -2,6 +2,7 @@
 
 from esplan.executor.computed import Run, compute, expand
 from esplan.executor.dictionary.expansion import Expansion, expansions, ordinals_of, top_size
+from esplan.executor.holders import rows_holding
 from esplan.executor.searcher import Searcher
 from esplan.planner.context import MAX_CLAUSES
 from esplan.planner.lower import BlendedTerm

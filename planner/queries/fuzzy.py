@@ -6,8 +6,9 @@ from esplan.grammar.queries.options import allowed_edits
 from esplan.grammar.queries.patterns import FuzzyQuery
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
-from esplan.planner.queries.patterns import MultiTerm, on_field, require_strings, unmapped
+from esplan.planner.queries.patterns import MultiTerm, on_field, require_strings
 from esplan.planner.tree import Query
+from esplan.planner.values import searched_field, unmapped
 from esplan.schema.fields import FieldType
 
 
@@ -58,7 +59,7 @@ def fuzzy_query(
 
 @compiles(FuzzyQuery)
 def _fuzzy(model: FuzzyQuery, ctx: Context) -> Query:
-    if (field := ctx.mapping.field(model.field)) is None:
+    if (field := searched_field(model.field, ctx)) is None:
         return unmapped(model.field)
     return fuzzy_query(
         field,

@@ -11,6 +11,7 @@ from esplan.grammar.regexp import ALL_FLAGS, parse_flags, regexp_automaton
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
 from esplan.planner.tree import MatchAll, MatchNone, Query
+from esplan.planner.values import constant_of, searched_field, unmapped
 from esplan.runtime.errors import EsplanError
 from esplan.schema.fields import FieldType
 
@@ -135,17 +136,13 @@ def on_field(field: FieldType, node: MultiTerm, ctx: Context) -> Query:
         node.automaton()  # A faulty pattern is refused even where there is no data.
     if field.kind != "constant":
         return node
-    value = ctx.index if field.name == "_index" else field.options.value
+    value = constant_of(field, ctx)
     return MatchAll() if value is not None and node.matches(value) else MatchNone()
-
-
-def unmapped(name: str) -> Query:
-    return MatchNone(f"unmapped field [{name}]")
 
 
 @compiles(PrefixQuery)
 def _prefix(model: PrefixQuery, ctx: Context) -> Query:
-    if (field := ctx.mapping.field(model.field)) is None:
+    if (field := searched_field(model.field, ctx)) is None:
         return unmapped(model.field)
     return prefix_query(
         field, model.value, ctx, case_insensitive=model.case_insensitive, rewrite=model.rewrite
@@ -154,7 +151,7 @@ def _prefix(model: PrefixQuery, ctx: Context) -> Query:
 
 @compiles(WildcardQuery)
 def _wildcard(model: WildcardQuery, ctx: Context) -> Query:
-    if (field := ctx.mapping.field(model.field)) is None:
+    if (field := searched_field(model.field, ctx)) is None:
         return unmapped(model.field)
     return wildcard_query(
         field, model.value, ctx, case_insensitive=model.case_insensitive, rewrite=model.rewrite
@@ -163,7 +160,7 @@ def _wildcard(model: WildcardQuery, ctx: Context) -> Query:
 
 @compiles(RegexpQuery)
 def _regexp(model: RegexpQuery, ctx: Context) -> Query:
-    if (field := ctx.mapping.field(model.field)) is None:
+    if (field := searched_field(model.field, ctx)) is None:
         check_regexp_length(model.value, ctx)
         return unmapped(model.field)
     return regexp_query(

@@ -142,8 +142,8 @@ def _field_name(name: str, ctx: Context) -> str:
 def _require_positions(field: FieldType) -> None:
     field.require_searchable()
     if not field.has_positions:
-        reason = f"Span term query requires position data, but field {field.name} was indexed without position data"
-        raise EsplanError(reason, code="no-positions")
+        reason = f"Span term query requires position data, but field {field.name} was indexed without"
+        raise EsplanError(f"{reason} position data", code="no-positions")
 
 
 def _clause(model: QueryModel, ctx: Context) -> Span:
