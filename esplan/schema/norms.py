@@ -1,8 +1,12 @@
 """A field's length in one byte, as Lucene keeps it: exact up to 40, and then to four significant bits."""
 
-import numpy as np
+from __future__ import annotations
 
-from esplan.runtime.arrays import I32, U8, Array, frozen
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from esplan.runtime.arrays import I64, U8, Array
 
 _OFFSET = 24  # The codes left over, once every int32 has one, stand for the smallest lengths.
 
@@ -14,9 +18,16 @@ def _length(code: int) -> int:
     return _OFFSET + ((8 + mantissa) << (exponent - 1))
 
 
-LENGTHS: I32 = frozen(np.array([_length(code) for code in range(256)], np.int32))  # by code
+LENGTHS = tuple(map(_length, range(256)))  # by code
 
 
 def encode(lengths: Array) -> U8:
     """The code of the greatest length in the table that is not above each of `lengths`."""
-    return (LENGTHS.searchsorted(lengths, side="right") - 1).astype(np.uint8)
+    return (_table().searchsorted(lengths, side="right") - 1).astype("uint8")
+
+
+@cache
+def _table() -> I64:
+    import numpy as np  # The planner reads LENGTHS, and starts sooner without NumPy.
+
+    return np.array(LENGTHS, np.int64)

@@ -42,10 +42,17 @@ class Column:
     row_count: int
 
     @classmethod
-    def build(cls, rows: Array, values: Sequence[str] | Sequence[bytes] | Array, row_count: int) -> Column:
+    def build(
+        cls,
+        rows: Array,
+        values: Sequence[str] | Sequence[bytes] | Array,
+        row_count: int,
+        *,
+        by_value: bool = True,
+    ) -> Column:
         """From (row, value) pairs. Rows ascend. Values are strings, or an array of one of the three types."""
         distinct, ords = _distinct(values) if isinstance(values, np.ndarray) else Terms.of(values)
-        return cls.from_ordinals(distinct, rows, ords, row_count)
+        return cls.from_ordinals(distinct, rows, ords, row_count, by_value=by_value)
 
     @classmethod
     def from_ordinals(

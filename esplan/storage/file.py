@@ -14,7 +14,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import numpy as np
 import orjson
@@ -77,7 +77,7 @@ class FileWriter:
         self._size = self._checksum = 0
         self._write(_HEADER.pack(_MAGIC, FORMAT_VERSION).ljust(ALIGNMENT, b"\0"))
 
-    def __enter__(self) -> FileWriter:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
@@ -90,7 +90,7 @@ class FileWriter:
         return Spool(dtype, row, self._path.parent if self._path else None)
 
     def add(self, kind: str, name: str, contents: Mapping[str, Any]) -> None:
-        """Write a part. Of its contents, arrays and spools go into the buffer and the rest into the directory."""
+        """Write a part: its arrays and spools to the buffer, and the rest of it to the directory."""
         start, self._checksum = self._size, 0
         arrays, facts = {}, {}
         for key, value in contents.items():
@@ -147,11 +147,20 @@ class SegmentFile:
         """A part's contents, as they were added."""
         part = self._parts[kind][name]
         if not self._trusted:
-            spend(part["end"] - part["start"])
-            if zlib.crc32(self.buffer[part["start"] : part["end"]].data) != part["checksum"]:
-                raise Damaged(self.path, f"the checksum of the {kind} of [{name}] does not match")
+            self._verify(kind, name)
         arrays = {key: self._view(*place) for key, place in part["arrays"].items()}
         return {**part["facts"], **arrays}
+
+    def verify(self) -> None:
+        for kind, parts in self._parts.items():
+            for name in parts:
+                self._verify(kind, name)
+
+    def _verify(self, kind: str, name: str) -> None:
+        part = self._parts[kind][name]
+        spend(part["end"] - part["start"])
+        if zlib.crc32(self.buffer[part["start"] : part["end"]].data) != part["checksum"]:
+            raise Damaged(self.path, f"the checksum of the {kind} of [{name}] does not match")
 
     def _view(self, dtype: str, offset: int, shape: list[int]) -> Array:
         # An empty slice would forget its offset, which kernels use to address the array.

@@ -1,5 +1,8 @@
 """Lists of lists, held as one flat array and the places where each list starts."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 
 from esplan.runtime.arrays import I64, Array, Bools
@@ -36,6 +39,11 @@ def changes(values: Array) -> Bools:
 def run_starts(first: Bools) -> I64:
     """The marked places, and then the length."""
     return np.concatenate((first, (True,))).nonzero()[0]
+
+
+def portions(sizes: Array, limit: int) -> Iterator[tuple[int, int]]:
+    """Cuts a sequence into runs of about `limit` in size, each given as a first index and an end."""
+    return pairwise(run_starts(changes(sizes.cumsum() // limit)).tolist())
 
 
 def stable_order(keys: Array) -> I64:

@@ -1,7 +1,6 @@
 """An immutable run of documents, held in one buffer."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import fields
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -37,6 +36,9 @@ class Parts(Mapping[str, T]):
             part = self._loaded.setdefault(name, self._wrap(name, self._file.read(self._kind, name)))
         return part
 
+    def get(self, name: str, default: Any = None) -> T | None:  # type: ignore[override]
+        return self[name] if name in self._names else default
+
     def __contains__(self, name: object) -> bool:
         return name in self._names
 
@@ -58,7 +60,7 @@ class Segment:
         self.name, self.file, self.buffer = name, file, file.buffer
         self.row_count: int = file.facts["row_count"]  # Lucene's maxDoc: nested and deleted rows count.
         self.document_count: int = file.facts["document_count"]
-        terms = self._terms = Parts(file, "terms", lambda _, part: Terms(**part))
+        terms = self.terms = Parts(file, "terms", lambda _, part: Terms(**part))
         self.postings = Parts(file, "postings", lambda name, part: Postings(terms=terms[name], **part))
         self.columns = Parts(file, "column", lambda name, part: Column(**{"values": terms.get(name)} | part))
         self.vectors = Parts(file, "vectors", lambda _, part: Vectors(**part))
@@ -131,10 +133,3 @@ class Segment:
     def find_ids(self, ids: Sequence[str]) -> I32:
         """Every root row that has one of `ids`, deleted or not, ascending."""
         return self.rows_of(sorted({document for _, document in self.stored_ids.find(ids, keys_of(ids))}))
-
-
-def contents_of(part: Any, *, without: str = "") -> Json:
-    """A dataclass's fields, for `FileWriter.add`."""
-    return {
-        item.name: getattr(part, item.name) for item in fields(part) if item.init and item.name != without
-    }

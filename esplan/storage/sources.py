@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from esplan.runtime.arrays import U8, Array
+from esplan.runtime.arrays import I64, U8, Array
 from esplan.runtime.json import Json
 from esplan.storage.file import FileWriter
-from esplan.storage.ragged import changes, lengths_of, narrowed, run_starts, starts_of
+from esplan.storage.ragged import changes, lengths_of, narrowed, portions, run_starts, starts_of
 from esplan.storage.terms import pack
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ RECOMPRESSED_BYTES = 8 << 20  # at a time
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Sources:
-    """Document d is `data[starts[d]:starts[d + 1]]`: a zstd frame, or plain bytes if there is no dictionary."""
+    """Document d is `data[starts[d]:starts[d + 1]]`: a zstd frame, or without a dictionary plain bytes."""
 
     data: U8
     starts: Array
@@ -64,7 +64,7 @@ def train(sources: Sequence[bytes]) -> bytes:
 
 def encode(sources: Sequence[bytes], dictionary: bytes) -> Json:
     """The contents of a segment's part."""
-    data, starts = pack(_compress(sources, dictionary))
+    data, starts = _compress(sources, dictionary)
     return {"data": data, "starts": narrowed(starts), "dictionary": np.frombuffer(dictionary, np.uint8)}
 
 
@@ -80,17 +80,12 @@ def merge(writer: FileWriter, parts: Sequence[tuple[Sources, Array]]) -> Json:
             for first, end in pairwise(run_starts(changes(documents - np.arange(len(documents)))).tolist()):
                 data.append(sources.data[starts[documents[first]] : starts[documents[end - 1] + 1]])
             continue
-        for some in _portions(documents, sizes):
-            frames, frame_starts = pack(_compress(sources.take(some), dictionary))
+        for first, end in portions(sizes, RECOMPRESSED_BYTES):
+            frames, frame_starts = _compress(sources.take(documents[first:end].tolist()), dictionary)
             data.append(frames)
             lengths.append(lengths_of(frame_starts))
     new_starts = narrowed(starts_of(np.concatenate(lengths)))
     return {"data": data, "starts": new_starts, "dictionary": np.frombuffer(dictionary, np.uint8)}
-
-
-def _portions(documents: Array, sizes: Array) -> Iterator[list[int]]:
-    for first, end in pairwise(run_starts(changes(sizes.cumsum() // RECOMPRESSED_BYTES)).tolist()):
-        yield documents[first:end].tolist()
 
 
 def _choose_dictionary(parts: Sequence[tuple[Sources, Array]]) -> bytes:
@@ -100,13 +95,13 @@ def _choose_dictionary(parts: Sequence[tuple[Sources, Array]]) -> bytes:
     return train([source for sources, chosen in parts for source in sources.take(chosen[::step].tolist())])
 
 
-def _compress(sources: Sequence[bytes], dictionary: bytes) -> Sequence[Any]:
+def _compress(sources: Sequence[bytes], dictionary: bytes) -> tuple[U8, I64]:
     if not dictionary:
-        return sources
+        return pack(sources)
     import zstandard
 
     prepared = zstandard.ZstdCompressionDict(dictionary)
     prepared.precompute_compress(level=LEVEL)
     compressor = zstandard.ZstdCompressor(level=LEVEL, dict_data=prepared, write_dict_id=False)
     frames: Any = compressor.multi_compress_to_buffer(list(sources))  # One call, without the GIL.
-    return frames  # type: ignore[no-any-return]
+    return pack(frames)
