@@ -1,0 +1,3 @@
+from esplan.cli.main import main
+
+main()

@@ -1,0 +1,83 @@
+"""The `esplan` command. Each subcommand is the function `command` in the module of its name."""
+
+import importlib
+import importlib.util
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from esplan.runtime.errors import EsplanError
+
+COMMANDS = (
+    "validate",
+    "plan",
+    "search",
+    "explain",
+    "profile",
+    "analyze",
+    "sql",
+    "recall",
+    "serve",
+    "check",
+    "warmup",
+)
+REQUEST_AT_FAULT, COMMAND_AT_FAULT, INTERRUPTED = 1, 2, 130
+
+
+def main() -> None:
+    logging.basicConfig(format="esplan: %(message)s")
+    logging.getLogger("esplan").setLevel(logging.INFO)
+    try:
+        build_app(sys.argv[1:])(prog_name="esplan")
+    except EsplanError as error:
+        _fail(_explain(error), REQUEST_AT_FAULT)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), COMMAND_AT_FAULT)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+
+
+def build_app(arguments: list[str]) -> typer.Typer:
+    """Only the command that the arguments name is imported, or all of them if they name none."""
+    app = typer.Typer(
+        add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+    app.callback()(_options)
+    for name in [name for name in COMMANDS if [name] == arguments[:1]] or COMMANDS:
+        if importlib.util.find_spec(f"esplan.cli.{name}"):
+            app.command(name)(importlib.import_module(f"esplan.cli.{name}").command)
+    return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("esplan", version("esplan"))
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Check, explain and run Elasticsearch queries, with no cluster."""
+
+
+def _explain(error: EsplanError) -> str:
+    lines = [error.reason]
+    if error.at:
+        lines.append(f"  at: {'.'.join(map(str, error.at))}")
+    if error.help:
+        lines.append(f"  help: {error.help}")
+    if error.caused_by:
+        lines.append(f"caused by: {_explain(error.caused_by)}")
+    return "\n".join(lines)
+
+
+def _fail(message: str, status: int) -> None:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)

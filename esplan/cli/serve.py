@@ -1,0 +1,73 @@
+"""`esplan serve`"""
+
+import gc
+import logging
+import os
+import signal
+import sys
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from esplan.runtime.errors import EsplanError
+
+_SWITCH_INTERVAL_SECONDS = 0.0002  # How long a kernel that has finished waits for a busy thread's GIL.
+_ALLOCATIONS_PER_COLLECTION = 50_000
+
+
+class Compat(Enum):
+    V8 = "8"
+    V9 = "9"
+
+
+def command(
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 9200,
+    data: Annotated[
+        Path | None, Option(file_okay=False, help="Where to keep indices. [default: the user's data folder]")
+    ] = None,
+    memory: Annotated[bool, Option("--memory", help="Keep nothing on disk.")] = False,
+    host: Annotated[str, Option(help="Any but a loopback address needs --api-key.")] = "127.0.0.1",
+    api_key: Annotated[str | None, Option(envvar="ESPLAN_API_KEY", help="Ask clients for this key.")] = None,
+    compat: Annotated[Compat, Option(help="The version of Elasticsearch to act as.")] = Compat.V9,
+    config: Annotated[
+        Path | None, Option(exists=True, file_okay=False, help="The folder of synonym and word lists.")
+    ] = None,
+    ssl_certfile: Annotated[Path | None, Option(exists=True, dir_okay=False, help="Serve HTTPS.")] = None,
+    ssl_keyfile: Annotated[Path | None, Option(exists=True, dir_okay=False)] = None,
+) -> None:
+    """Answer Elasticsearch's REST API over HTTP."""
+    from platformdirs import user_data_path
+
+    from esplan.cli.warmup import warming_when_large
+    from esplan.engine.node import Engine
+    from esplan.engine.options import EngineOptions
+    from esplan.rest.server import Server
+
+    if memory and data:
+        raise typer.BadParameter("--data and --memory exclude each other")
+    if config:
+        os.environ["ESPLAN_CONFIG"] = str(config.resolve())
+    folder = None if memory else data or user_data_path("esplan")
+    options = EngineOptions(folder, compat=8 if compat is Compat.V8 else 9)
+    with Engine(options) as engine:
+        try:
+            server = Server(
+                engine, host, port, api_key=api_key, ssl_certfile=ssl_certfile, ssl_keyfile=ssl_keyfile
+            )
+        except EsplanError as error:
+            raise typer.BadParameter("; ".join(filter(None, [error.reason, error.help]))) from None
+        _tune_interpreter()
+        # uvicorn sends the signal again once it has stopped, and the engine must still get to close.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        logging.getLogger("esplan").info("serving %s, with data in %s", server.url, folder or "memory")
+        with warming_when_large(engine):
+            server.run()
+
+
+def _tune_interpreter() -> None:
+    sys.setswitchinterval(_SWITCH_INTERVAL_SECONDS)
+    gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)

@@ -1,0 +1,168 @@
+"""The cluster, which is this one node."""
+
+import operator
+import os
+import platform
+import re
+from dataclasses import replace
+
+from esplan.engine import cluster_settings
+from esplan.engine.catalog import Catalog
+from esplan.engine.health import health
+from esplan.engine.node import Engine
+from esplan.engine.targets import EVERYTHING
+from esplan.grammar.administration import ClusterSettingsUpdate, invalid_request
+from esplan.grammar.faults import parse
+from esplan.rest.messages import ACKNOWLEDGED, INDICES_OPTIONS, Reply, Request
+from esplan.rest.router import MASTER_TIMEOUTS, route
+from esplan.runtime.errors import EsplanError
+from esplan.runtime.json import Json
+from esplan.schema.settings import nest
+
+ONE_NODE = {"total": 1, "successful": 1, "failed": 0}
+_WAITS = (
+    "wait_for_status wait_for_events wait_for_nodes wait_for_active_shards "
+    "wait_for_no_relocating_shards wait_for_no_initializing_shards"
+)
+_LUCENE_VERSIONS = {8: "9.12.2", 9: "10.4.0"}  # Those whose scoring esplan follows.
+
+
+@route("GET HEAD", "/", read_only=True)
+def info(request: Request) -> Json:
+    engine, major = request.engine, request.engine.options.compat
+    return {
+        "name": engine.name,
+        "cluster_name": engine.cluster_name,
+        "cluster_uuid": engine.node_id,
+        "version": {
+            "number": engine.version,
+            "build_flavor": "default",
+            "build_type": "esplan",
+            "build_hash": "unknown",
+            "build_date": "1970-01-01T00:00:00.000Z",
+            "build_snapshot": False,
+            "lucene_version": _LUCENE_VERSIONS[major],
+            "minimum_wire_compatibility_version": "8.19.0" if major == 9 else "7.17.0",
+            "minimum_index_compatibility_version": f"{major - 1}.0.0",
+        },
+        "tagline": "You Know, for Search",
+    }
+
+
+@route(
+    "GET",
+    *("/_cluster/health", "/_cluster/health/{index}"),
+    params=f"{INDICES_OPTIONS} {MASTER_TIMEOUTS} {_WAITS} level local",
+    read_only=True,
+)
+def cluster_health(request: Request) -> Reply:
+    """Waiting would change nothing here, so a condition that does not hold times out at once."""
+    level = request.choice("level", "cluster", "indices", "shards")
+    wanted = request.choice("wait_for_status", "red", "yellow", "green")
+    try:
+        report = health(request.entries(EVERYTHING), level)
+    except EsplanError as error:
+        if error.type != "index_not_found_exception":
+            raise
+        report = health([], level) | {"status": "red"}
+    timed_out = (report["status"] == "red" and (wanted != "red" or "index" in request.params)) or not _is_one(
+        request.params.get("wait_for_nodes", "1")
+    )
+    return Reply(
+        408 if timed_out else 200,
+        {"cluster_name": request.engine.cluster_name, "timed_out": timed_out} | report,
+    )
+
+
+@route("GET", "/_cluster/settings", params=f"{MASTER_TIMEOUTS} flat_settings include_defaults")
+def get_cluster_settings(request: Request) -> Json:
+    catalog = request.engine.catalog
+    sections = {"persistent": catalog.persistent_settings, "transient": catalog.transient_settings}
+    if request.flag("include_defaults"):
+        given = {*catalog.persistent_settings, *catalog.transient_settings}
+        sections["defaults"] = {
+            key: known.text for key, known in cluster_settings.KNOWN.items() if key not in given
+        }
+    return {name: request.shown_settings(flat) for name, flat in sections.items()}
+
+
+@route("PUT", "/_cluster/settings", params=f"{MASTER_TIMEOUTS} flat_settings")
+def put_cluster_settings(request: Request) -> Json:
+    update = parse(ClusterSettingsUpdate, request.required_json(), name="cluster_update_settings_request")
+    if not (update.persistent or update.transient):
+        raise invalid_request("no settings to update")
+
+    def change(catalog: Catalog) -> Catalog:
+        return replace(
+            catalog,
+            persistent_settings=cluster_settings.updated(catalog.persistent_settings, update.persistent),
+            transient_settings=cluster_settings.updated(catalog.transient_settings, update.transient),
+        )
+
+    request.engine.change(change)
+    return ACKNOWLEDGED | {
+        name: request.shown_settings(cluster_settings.updated({}, given)) for name, given in update
+    }
+
+
+@route(
+    "GET",
+    *("/_cluster/state", "/_cluster/state/{metric}", "/_cluster/state/{metric}/{index}"),
+    params=f"{INDICES_OPTIONS} {MASTER_TIMEOUTS} local flat_settings",
+)
+def cluster_state(request: Request) -> Json:
+    engine = request.engine
+    indices = {
+        entry.index.name: {
+            "state": "close" if entry.closed else "open",
+            "settings": request.shown_settings(entry.index.settings.to_json(flat=True)),
+            "mappings": {"_doc": entry.index.mapping.to_json()},
+            "aliases": sorted(entry.aliases),
+        }
+        for entry in request.entries(replace(EVERYTHING, ignore_unavailable=True))
+    }
+    templates = {name: t | {"settings": nest(t["settings"])} for name, t in engine.catalog.templates.items()}
+    sections = {
+        "master_node": engine.node_id,
+        "nodes": {engine.node_id: node_identity(engine)},
+        "metadata": {"cluster_uuid": engine.node_id, "templates": templates, "indices": indices},
+    }
+    return {"cluster_name": engine.cluster_name, "cluster_uuid": engine.node_id} | request.metrics(sections)
+
+
+@route("GET", "/_cluster/pending_tasks", params=f"{MASTER_TIMEOUTS} local")
+def pending_tasks(request: Request) -> Json:
+    return {"tasks": []}
+
+
+@route("GET", "/_nodes", "/_nodes/{node_id}", "/_nodes/{node_id}/{metric}", params="flat_settings timeout")
+def nodes_info(request: Request) -> Json:
+    """It gives no `http.publish_address`, so a client that sniffs keeps the address that it has."""
+    engine = request.engine
+    system = {"name": platform.system(), "arch": platform.machine(), "available_processors": os.cpu_count()}
+    details = {
+        "version": engine.version,
+        "build_flavor": "default",
+        "os": system,
+        "process": {"id": os.getpid()},
+    }
+    return about_nodes(engine, details | {"plugins": [], "modules": []})
+
+
+def node_identity(engine: Engine) -> Json:
+    place = {"transport_address": "127.0.0.1:0", "host": "127.0.0.1", "ip": "127.0.0.1"}
+    return {"name": engine.name, **place, "roles": ["data", "master"], "attributes": {}}
+
+
+def about_nodes(engine: Engine, details: Json) -> Json:
+    nodes = {engine.node_id: node_identity(engine) | details}
+    return {"_nodes": ONE_NODE, "cluster_name": engine.cluster_name, "nodes": nodes}
+
+
+def _is_one(condition: str) -> bool:
+    """Whether one node meets a condition such as `>=2` or `le(3)`."""
+    found = re.fullmatch(r"(>=|<=|>|<|ge|le|gt|lt|)\(?(\d{1,9})\)?", condition)
+    if not found:
+        raise EsplanError(f"Failed to parse [wait_for_nodes] with value [{condition}]")
+    name = {">=": "ge", "<=": "le", ">": "gt", "<": "lt", "": "eq"}.get(found[1], found[1])
+    return bool(getattr(operator, name)(1, int(found[2])))
