@@ -6,7 +6,7 @@ beside their compile functions in `planner/queries`.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from typing import Any, ClassVar, TypeAlias
@@ -236,6 +236,10 @@ class Boosting(Query):
 
 def boosted(query: Query, boost: float) -> Query:
     return query if boost == 1.0 or isinstance(query, MatchNone) else Boost(query, float32(boost))
+
+
+def best_of(choices: Sequence[Query], tie_breaker: float) -> Query:
+    return choices[0] if len(choices) == 1 else DisMax(tuple(choices), tie_breaker)
 
 
 def _as_clause(query: Query) -> str:

@@ -47,14 +47,18 @@ def term_query(field: FieldType, value: Scalar, ctx: Context) -> Query:
         return range_query(field, value, value, ctx)
     _require_searchable(field, ctx)
     if field.has_postings:
-        return indexed_term(field, field.term(value))
+        return scored_as(field, Term(field.name, field.term(value)))
     bounds = field.equal_to(value, now=_now(field, ctx, value))
     return Range(field.name, *bounds) if bounds else MatchNone(f"no value of [{field.name}] equals [{value}]")
 
 
-def indexed_term(field: FieldType, text: str) -> Query:
-    term = Term(field.name, text)
-    return ConstantScore(term) if field.type in _UNSCORED_TYPES else term
+def scores_terms(field: FieldType) -> bool:
+    return field.indexed and field.type not in _UNSCORED_TYPES
+
+
+def scored_as(field: FieldType, tree: Query) -> Query:
+    """`tree`, with a constant score if the field keeps nothing to score by."""
+    return tree if scores_terms(field) else ConstantScore(tree)
 
 
 def terms_query(field: FieldType, values: Sequence[Scalar], ctx: Context) -> Query:
@@ -123,10 +127,14 @@ def constant_of(field: FieldType, ctx: Context) -> str | None:
     return ctx.index if field.name == "_index" else field.options.value
 
 
+def names_this_index(pattern: str, ctx: Context) -> bool:
+    return any(matches(pattern, name) for name in (ctx.index, *ctx.aliases))
+
+
 def _constant_query(field: FieldType, values: Iterable[Scalar], ctx: Context) -> Query:
     constant = constant_of(field, ctx)
     if field.name == "_index":
-        found = any(matches(as_text(value), name) for value in values for name in (ctx.index, *ctx.aliases))
+        found = any(names_this_index(as_text(value), ctx) for value in values)
     else:
         found = constant in map(as_text, values)
     return MatchAll() if found else MatchNone(f"[{field.name}] is [{constant}] in every document")

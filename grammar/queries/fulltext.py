@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from esplan.grammar.base import Count, Flag, OneOrMany, Positive, Text
 from esplan.grammar.faults import malformed
@@ -16,6 +16,7 @@ from esplan.grammar.queries.options import (
     TieBreaker,
     ZeroTerms,
 )
+from esplan.grammar.simple_query_string import parse_syntax
 
 MultiMatchType = Literal[
     "best_fields", "most_fields", "cross_fields", "phrase", "phrase_prefix", "bool_prefix"
@@ -137,3 +138,9 @@ class SimpleQueryStringQuery(SyntaxOptions):
     kind = "simple_query_string"
 
     flags: str = "ALL"
+
+    @field_validator("flags")
+    @classmethod
+    def _known_flags(cls, flags: str) -> str:
+        parse_syntax(flags)
+        return flags

@@ -40,7 +40,7 @@ def required_matches(specification: str, optional: int) -> int:
     return max(optional - count, 0) if number < 0 else count
 
 
-def _fuzziness(text: str) -> str:
+def check_fuzziness(text: str) -> str:
     found = _FUZZINESS.fullmatch(text.upper())
     if not found:
         raise EsplanError(f"fuzziness cannot be [{text}].", help='use 0, 1, 2, "AUTO" or "AUTO:3,6"')
@@ -81,7 +81,7 @@ def _boosted_field(field: str) -> str:
 
 
 MinimumShouldMatch: TypeAlias = Annotated[str, AfterValidator(_minimum_should_match)]
-Fuzziness: TypeAlias = Annotated[str, AfterValidator(_fuzziness)]
+Fuzziness: TypeAlias = Annotated[str, AfterValidator(check_fuzziness)]
 Rewrite: TypeAlias = Annotated[str, AfterValidator(_rewrite)]
 BoostedField: TypeAlias = Annotated[str, AfterValidator(_boosted_field)]
 Operator: TypeAlias = Annotated[Literal["or", "and"], AnyCase]
