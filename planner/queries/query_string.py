@@ -31,6 +31,7 @@ from esplan.schema.dates.zones import parse_zone
 Occur: TypeAlias = Literal["must", "should", "must_not"]
 
 _COMPARISON = re.compile(r"([<>]=?)(.+)", re.DOTALL)
+_STARS = ("*", Text("wildcard", "*"))
 _SLOP = re.compile(r"[0-9]{1,9}(\.[0-9]*)?")
 
 
@@ -73,7 +74,9 @@ class _Builder:
             reason = "cannot use [fields] parameter in conjunction with [default_field]"
             raise ctx.fault(reason, "default_field")
         patterns = patterns_or_default([model.default_field] if model.default_field else model.fields, ctx)
-        self.default_field = model.default_field or ("*" if not model.fields and names_every_field(patterns) else None)
+        self.default_field = model.default_field or (
+            "*" if not model.fields and names_every_field(patterns) else None
+        )
         self.default_fields = {} if self.default_field else resolve_fields(patterns, ctx)
         self.tie_breaker = tie_breaker_for(model.type, model.tie_breaker)
         self.leaves = Leaves(model, patterns, self.tie_breaker, ctx)
@@ -102,7 +105,9 @@ class _Builder:
 
     def _add(self, found: list[tuple[Occur, Query]], clause: Clause, tree: Query | None) -> None:
         """A conjunction marks the clause before it as well as the one after."""
-        marks: dict[str | None, Occur] = {"AND": "must"} if self.usual == "should" else {"AND": "must", "OR": "should"}
+        marks: dict[str | None, Occur] = (
+            {"AND": "must"} if self.usual == "should" else {"AND": "must", "OR": "should"}
+        )
         mark = marks.get(clause.conjunction)
         if mark and found and found[-1][0] != "must_not":
             found[-1] = (mark, found[-1][1])
@@ -193,7 +198,8 @@ class _Builder:
         check_regexp_length(pattern, self.ctx)
         limit, rewrite = self.model.max_determinized_states, self.model.rewrite
         return self.leaves.on_each(
-            self._fields(field), lambda m: regexp_query(m.field, pattern, self.ctx, max_states=limit, rewrite=rewrite)
+            self._fields(field),
+            lambda m: regexp_query(m.field, pattern, self.ctx, max_states=limit, rewrite=rewrite),
         )
 
 
@@ -203,7 +209,11 @@ def _with_words_joined(clauses: tuple[Clause, ...]) -> Iterator[tuple[Clause, bo
     while start < len(clauses):
         end = start + 1
         if _is_plain_word(clauses[start]):
-            while end < len(clauses) and _is_plain_word(clauses[end]) and not _is_claimed(clauses[end + 1 : end + 2]):
+            while (
+                end < len(clauses)
+                and _is_plain_word(clauses[end])
+                and not _is_claimed(clauses[end + 1 : end + 2])
+            ):
                 end += 1
         if end == start + 1:
             yield clauses[start], False
@@ -220,7 +230,8 @@ def _is_plain_word(clause: Clause) -> bool:
 
 
 def _is_claimed(following: tuple[Clause, ...]) -> bool:
-    return any(clause.conjunction for clause in following)
+    """Whether the next token is a conjunction, or a lone star."""
+    return any(c.conjunction or (not c.modifier and (c.field or c.value) in _STARS) for c in following)
 
 
 def _as_bool(found: list[tuple[Occur, Query]]) -> Bool:

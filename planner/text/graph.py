@@ -75,7 +75,7 @@ def analyse(analyzer: Analyzer, text: str) -> Line | Graph:
             return Line(slots, tuple(range(len(slots))))
         return Line(tuple(filter(None, slots)), tuple(i for i, slot in enumerate(slots) if slot))
     tokens = analyzer.tokens(text)
-    if len(tokens) > 1 and any(token.position_length > 1 for token in tokens):
+    if len(tokens) > 1 and not analyzer.disables_graph and any(token.position_length > 1 for token in tokens):
         return Graph(edges) if (edges := _on_whole_paths(_edges(tokens))) else Line((), ())
     stacks = {position: tuple(t.term for t in stack) for position, stack in groupby(tokens, _position)}
     return Line(tuple(stacks.values()), tuple(stacks))
