@@ -1,0 +1,165 @@
+"""Queries that match a document by others: its nested objects, its children or its parent."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from esplan.grammar.base import INT_MAX
+from esplan.grammar.queries import joining as models
+from esplan.planner import physical
+from esplan.planner.compiler import compile_query, compiles
+from esplan.planner.context import Context
+from esplan.planner.lower import Lowering, lower
+from esplan.planner.tree import Bool, MatchNone, Query, Term
+from esplan.schema.fields import FieldType
+
+
+@dataclass(frozen=True, slots=True)
+class Nested(Query):
+    """The rows of `level`, which is None for whole documents, with an object at `path` that matches."""
+
+    query: Query
+    path: str
+    level: str | None
+    score_mode: str
+
+    def __str__(self) -> str:
+        return f"ToParentBlockJoinQuery ({self.query})"
+
+
+@dataclass(frozen=True, slots=True)
+class Join(Query):
+    """The documents that `target` matches and that share their `key` with enough of those that `query` does.
+
+    `key` is the field that holds a parent's own id, and in its children the parent's.
+    """
+
+    unscored = ("target",)
+
+    query: Query
+    target: Query
+    key: str
+    score_mode: str
+    least: int = 1
+    most: int = INT_MAX
+
+    def __str__(self) -> str:
+        return f"LateParsingQuery: {self.key}"
+
+
+@lower.register
+def _lower_nested(query: Nested, lowering: Lowering) -> physical.Operator:
+    child = lower(query.query, lowering.unscored() if query.score_mode == "none" else lowering)
+    return physical.Computed(query, child.cost, (child,), lowering.boost, lowering.scores)
+
+
+@lower.register
+def _lower_join(query: Join, lowering: Lowering) -> physical.Operator:
+    scored = lowering.scores and query.score_mode != "none"
+    source = lower(query.query, lowering.unboosted() if scored else lowering.unscored())
+    target = lower(query.target, lowering.unscored())
+    return physical.Computed(
+        query, source.cost and target.cost, (source, target), lowering.boost, lowering.scores
+    )
+
+
+@compiles(models.NestedQuery)
+def _nested(model: models.NestedQuery, ctx: Context) -> Query:
+    ctx.require_expensive_queries("[joining] queries")
+    path, level = model.path, ctx.nested_path
+    if path not in ctx.mapping.nested_paths:
+        if model.ignore_unmapped:
+            return MatchNone(f"unmapped path [{path}]")
+        help = (
+            "map it with the type `nested`, or query its fields directly"
+            if path in ctx.mapping.objects
+            else None
+        )
+        reason = f"failed to create query: [nested] failed to find nested object under path [{path}]"
+        raise ctx.fault(reason, "path", code="not-nested", help=help)
+    with ctx.nested(path), _own_inner_hits(ctx) as below:
+        inner = compile_query(model.query, ctx)
+    if level is not None and not path.startswith(f"{level}."):
+        return MatchNone(f"[{path}] is not inside [{level}]")
+    nested = Nested(inner, path, level, model.score_mode)
+    _add_inner_hits(model, path, nested, below, ctx)
+    return nested
+
+
+@compiles(models.HasChildQuery)
+def _has_child(model: models.HasChildQuery, ctx: Context) -> Query:
+    field = _join_field(model.kind, model.ignore_unmapped, ctx)
+    parent = field and _parent_of(model.type, field)
+    if field is None or parent is None:
+        return _no_relation(model, field, f"doesn't hold [{model.type}] as a child", ctx)
+    with _own_inner_hits(ctx) as below:
+        children = Bool(must=(compile_query(model.query, ctx),), filter=(Term(field.name, model.type),))
+    parents, key = Term(field.name, parent), f"{field.name}#{parent}"
+    join = Join(children, parents, key, model.score_mode, model.min_children, model.max_children)
+    _add_inner_hits(model, model.type, join, below, ctx)
+    return join
+
+
+@compiles(models.HasParentQuery)
+def _has_parent(model: models.HasParentQuery, ctx: Context) -> Query:
+    field, parent = _join_field(model.kind, model.ignore_unmapped, ctx), model.parent_type
+    if field is None or parent not in field.options.relations:
+        return _no_relation(model, field, f"doesn't hold [{parent}] as a parent", ctx)
+    with _own_inner_hits(ctx) as below:
+        parents = Bool(must=(compile_query(model.query, ctx),), filter=(Term(field.name, parent),))
+    children = Bool(should=tuple(Term(field.name, child) for child in field.options.relations[parent]))
+    join = Join(parents, children, f"{field.name}#{parent}", "max" if model.score else "none")
+    _add_inner_hits(model, parent, join, below, ctx)
+    return join
+
+
+@compiles(models.ParentIdQuery)
+def _parent_id(model: models.ParentIdQuery, ctx: Context) -> Query:
+    field = _join_field(model.kind, model.ignore_unmapped, ctx)
+    parent = field and _parent_of(model.type, field)
+    if field is None or parent is None:
+        return _no_relation(model, field, f"doesn't hold [{model.type}] as a child", ctx)
+    return Bool(must=(Term(f"{field.name}#{parent}", model.id),), filter=(Term(field.name, model.type),))
+
+
+def _join_field(kind: str, ignore_unmapped: bool, ctx: Context) -> FieldType | None:
+    ctx.require_expensive_queries("[joining] queries")
+    field = next((field for field in ctx.mapping.fields.values() if field.kind == "join"), None)
+    if field is None and not ignore_unmapped:
+        raise ctx.fault(f"[{kind}] no join field has been configured", code="no-join-field")
+    return field
+
+
+def _parent_of(child: str, field: FieldType) -> str | None:
+    return next((parent for parent, children in field.options.relations.items() if child in children), None)
+
+
+def _no_relation(
+    model: models.JoinOptions | models.ParentIdQuery, field: FieldType | None, lack: str, ctx: Context
+) -> Query:
+    if field is None or model.ignore_unmapped:
+        return MatchNone("unmapped relation")
+    raise ctx.fault(f"[{model.kind}] join field [{field.name}] {lack}", code="unknown-relation")
+
+
+@contextmanager
+def _own_inner_hits(ctx: Context) -> Iterator[dict[str, Any]]:
+    """Collect the inner hits of the queries below apart: they show only inside this query's."""
+    outer, ctx.inner_hits = ctx.inner_hits, {}
+    try:
+        yield ctx.inner_hits
+    finally:
+        ctx.inner_hits = outer
+
+
+def _add_inner_hits(
+    model: models.JoinOptions, default_name: str, join: Nested | Join, below: dict[str, Any], ctx: Context
+) -> None:
+    if model.inner_hits is not None:
+        from esplan.planner.inner_hits import add_inner_hits  # Fetching compiles queries in its turn.
+
+        with ctx.inside("inner_hits"):
+            add_inner_hits(model.inner_hits, default_name, join, below, ctx)
