@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -99,6 +99,19 @@ class Analyzer:
     def tokens_of_values(self, texts: Iterable[str], gap: int | None = None) -> list[Token]:
         """The tokens of a field's values, with positions and offsets running on from value to value."""
         return self.joined(map(self.stream, texts), gap)
+
+    def tokens_where(self, texts: Sequence[str], gap: int, wanted: Callable[[str], bool]) -> list[Token]:
+        """Those of `tokens_of_values` whose terms are wanted, perhaps without their types."""
+        shortcut = self.scanner.shortcut_for(texts[0]) if self.scanner and len(texts) == 1 else None
+        if shortcut is None:
+            return [token for token in self.tokens_of_values(texts, gap) if wanted(token.term)]
+        if self._only_lowercases:
+            words = enumerate(shortcut.finditer(texts[0].lower()))
+            return [Token(word[0], at, *word.span()) for at, word in words if wanted(word[0])]
+        terms_of, words = self.terms_of_word, enumerate(shortcut.finditer(texts[0]))
+        return [
+            Token(term, at, *word.span()) for at, word in words for term in terms_of[word[0]] if wanted(term)
+        ]
 
     def joined(self, streams: Iterable[Stream], gap: int | None = None) -> list[Token]:
         tokens: list[Token] = []

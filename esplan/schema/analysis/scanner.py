@@ -135,12 +135,14 @@ class Scanner:
                 return tokens
             tokens.append(Token(text[start:end], len(tokens), start, end, automaton.types[final]))
 
+    def shortcut_for(self, text: str) -> re.Pattern[str] | None:
+        plain = text.isascii() and "_" not in text
+        fits = plain and (len(text) <= self.limit or max(map(len, text.split(" "))) <= self.limit)
+        return self.shortcut if fits else None
+
     def words(self, text: str) -> list[str]:
-        if self.shortcut and text.isascii() and "_" not in text:
-            words: list[str] = self.shortcut.findall(text)
-            if len(text) <= self.limit or max(map(len, words), default=0) <= self.limit:
-                return words
-        return [token.term for token in self(text)]
+        shortcut = self.shortcut_for(text)
+        return shortcut.findall(text) if shortcut else [token.term for token in self(text)]
 
 
 def runs_of(inside: Callable[[str], bool], limit: int = 255, shortcut: str | None = None) -> Scanner:

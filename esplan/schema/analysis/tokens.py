@@ -106,6 +106,10 @@ class CharFilter:
 Tokenizer: TypeAlias = Callable[[str], list[Token]]
 
 
+def whole_text(text: str) -> list[Token]:
+    return [Token(text, 0, 0, len(text))]
+
+
 @dataclass(frozen=True, slots=True)
 class Filter:
     """A token filter. It may change the tokens that it is given.

@@ -10,7 +10,7 @@ from esplan.schema.analysis.characters import CLASSES, is_whitespace, unescape
 from esplan.schema.analysis.java_regex import JavaRegex
 from esplan.schema.analysis.options import Options, tokenizer
 from esplan.schema.analysis.scanner import Scanner, runs_of
-from esplan.schema.analysis.tokens import Token, Tokenizer, check_growth, collected, lowercase
+from esplan.schema.analysis.tokens import Token, Tokenizer, check_growth, collected, lowercase, whole_text
 from esplan.schema.analysis.word_breaks import standard_tokenizer
 
 Span = tuple[int, int]
@@ -49,7 +49,7 @@ def standard(options: Options) -> Scanner:
 
 @tokenizer("keyword")
 def keyword(_: Options) -> Tokenizer:
-    return lambda text: [Token(text, 0, 0, len(text))]
+    return whole_text
 
 
 @tokenizer("whitespace")

@@ -1,0 +1,75 @@
+"""Highlighting, as a step of the fetch phase. It analyses each hit's text again, so no offsets are stored."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from esplan.executor.highlight import fvh, plain, unified
+from esplan.executor.highlight.matches import Finder
+from esplan.executor.searcher import Searcher
+from esplan.planner.highlight import FieldPlan, HighlightPlan
+from esplan.planner.tree import Query
+from esplan.runtime import bitsets
+from esplan.runtime.arrays import Array, Bools
+from esplan.runtime.errors import EsplanError
+from esplan.runtime.json import Json
+from esplan.runtime.patience import spend
+from esplan.schema.analysis.values import field_texts
+
+_HIGHLIGHTERS = {"unified": unified.highlight, "plain": plain.highlight, "fvh": fvh.highlight}
+_STEPS_PER_CHARACTER = 100
+
+
+def highlight_hits(
+    plan: HighlightPlan, searcher: Searcher, docs: Sequence[int] | Array, sources: Sequence[Json]
+) -> list[Json]:
+    """Each hit's fragments by field. `sources` are whole, and `docs` are shard-wide numbers."""
+    results: list[Json] = [{} for _ in sources]
+    for field in plan:
+        finders = [
+            Finder(reader, clauses, searcher.mapping, field.style)
+            for reader, clauses in field.readings
+            if clauses
+        ]
+        if not finders and field.style.no_match_size <= 0:
+            continue
+        met = _conditions_met(field, searcher, docs)
+        for hit, source in enumerate(sources):
+            if texts := field_texts(field.field, source):
+                _check_length(field, texts, searcher, int(docs[hit]))
+                unmet = [condition for condition, flags in met.items() if not flags[hit]]
+                if fragments := _HIGHLIGHTERS[field.style.type](
+                    field, texts, [f.without(unmet) for f in finders]
+                ):
+                    results[hit][field.name] = fragments
+    return results
+
+
+def _conditions_met(field: FieldPlan, searcher: Searcher, docs: Sequence[int] | Array) -> dict[Query, Bools]:
+    clauses = [clause for _, clauses in field.readings for clause in clauses] if field.whole_matches else []
+    met = {condition: np.zeros(len(docs), np.bool_) for clause in clauses for condition in clause.conditions}
+    for condition, flags in met.items():
+        operator = searcher.plan(condition, scores=False)
+        for leaf, rows, places in searcher.by_leaf(np.asarray(docs)):
+            within = bitsets.from_docs(rows, leaf.segment.row_count)
+            flags[places] = bitsets.contains(searcher.matching(operator, leaf, within), rows)
+    return met
+
+
+def _check_length(field: FieldPlan, texts: list[str], searcher: Searcher, doc: int) -> None:
+    length = sum(map(len, texts)) + len(texts) - 1
+    spend(length * _STEPS_PER_CHARACTER)
+    limit, own_limit = (
+        searcher.mapping.settings["highlight.max_analyzed_offset"],
+        field.style.max_analyzed_offset,
+    )
+    if length <= limit or (own_limit is not None and own_limit <= limit):
+        return
+    options = field.field.options
+    if "offsets" not in f"{getattr(options, 'term_vector', '')} {getattr(options, 'index_options', '')}":
+        raise EsplanError(
+            f"The length [{length}] of field [{field.name}] in doc[{doc}]/index[{searcher.index}] exceeds the "
+            f"[index.highlight.max_analyzed_offset] limit [{limit}]. To avoid this error, set the query parameter "
+            f"[max_analyzed_offset] to a value less than index setting [{limit}] and this will tolerate long "
+            "field values by truncating them."
+        )

@@ -1,0 +1,89 @@
+"""Sentence and word boundaries, where Java's BreakIterator puts them.
+
+The text is first turned into one letter for each character's class, so that the rules stay short.
+"""
+
+import re
+import unicodedata
+from bisect import bisect_left, bisect_right
+from itertools import accumulate
+
+from esplan.schema.analysis.scanner import Lazy
+
+_SENTENCE_CHARS = {
+    **dict.fromkeys("\t\r\f\n\u2028", " "),
+    **dict.fromkeys("\"'", "q"),
+    **dict.fromkeys("!?。！？", "!"),
+    **dict.fromkeys(".．", "."),
+    **dict.fromkeys("।॥", "d"),
+    ",": ",",
+    "\u2029": "p",
+}
+_SENTENCE_CATEGORIES = {
+    "Ll": "a", "L": "A", "N": "0", "Zs": " ", "Ps": "o", "Pi": "o", "Pe": "c", "Pf": "c",
+    "Mn": "m", "Me": "m", "Cf": "m",
+}  # fmt: skip
+# A full stop ends a sentence before a capital, or before opening marks and symbols (x) and then a letter.
+_SENTENCE_END = re.compile(
+    r"p|d[ m]*|![!.cqm]*[ m]*p?|\.(?<!\.\.)[.cqm]*(?: [ m]*+(?=A)|[ m]*+(?=[oqx][oqxm]{0,30}[aA]))"
+)
+
+_WORD_CHARS = {
+    **dict.fromkeys("\"'", "q"),
+    **dict.fromkeys("\u00ad\u2027", "-"),
+    **dict.fromkeys(",\u066b", ","),
+    **dict.fromkeys("%&¢\u066a‰‱", "%"),
+    **dict.fromkeys("\n\f\u2028\u2029", "n"),
+    **dict.fromkeys("\u3099\u309a\u309b\u309c・ー", "v"),
+    **dict.fromkeys("।॥", "d"),
+    **dict.fromkeys("ヽヾ" + "".join(map(chr, range(0x30A1, 0x30FB))), "k"),
+    **dict.fromkeys("ゝゞ" + "".join(map(chr, range(0x3041, 0x3095))), "h"),
+    ".": ".",
+    "#": "$",
+    "\t": " ",
+    "\r": "r",
+    "々": "i",
+}
+_WORD_CATEGORIES = {
+    "L": "a", "Mc": "a", "N": "0", "Pd": "-", "Pc": "-", "Sc": "$", "Zs": " ", "Mn": "m", "Me": "m", "Cf": "m",
+}  # fmt: skip
+_LETTERS, _NUMBER = r"a[am]*+(?:[-q.]a[am]*+)*+d?", r"0[0m]*+(?:[q,.]0[0m]*+)*+"
+_WORD = re.compile(
+    rf"(?:[$.](?=0))?(?:{_LETTERS}|{_NUMBER})++(?:(?<=0)%)?| [ m]*+r?n?|rn|v*+k[kv]*+|[hv]++|i++|.m*+"
+)
+
+
+def _class_of(char: str, chars: dict[str, str], categories: dict[str, str]) -> str:
+    category = unicodedata.category(char)
+    return chars.get(char) or categories.get(category) or categories.get(category[0], "x")
+
+
+def _word_class(char: str) -> str:
+    is_kanji = "\u4e00" <= char <= "\u9fa5" or "\uf900" <= char <= "\ufa2d"
+    return "i" if is_kanji else _class_of(char, _WORD_CHARS, _WORD_CATEGORIES)
+
+
+_SENTENCE_CLASSES = Lazy(lambda char: _class_of(char, _SENTENCE_CHARS, _SENTENCE_CATEGORIES))
+_WORD_CLASSES = Lazy(_word_class)
+
+
+class Boundaries:
+    """Ascending offsets, from 0 to the text's length. A search past either end gives that end."""
+
+    def __init__(self, offsets: list[int]) -> None:
+        self.offsets = offsets
+
+    def before(self, offset: int) -> int:
+        return self.offsets[max(bisect_left(self.offsets, offset) - 1, 0)]
+
+    def after(self, offset: int) -> int:
+        return self.offsets[min(bisect_right(self.offsets, offset), len(self.offsets) - 1)]
+
+
+def sentences(text: str) -> Boundaries:
+    ends = [match.end() for match in _SENTENCE_END.finditer(text.translate(_SENTENCE_CLASSES))]
+    return Boundaries([0, *ends, len(text)])
+
+
+def words(text: str) -> Boundaries:
+    return Boundaries([0, *accumulate(map(len, _WORD.findall(text.translate(_WORD_CLASSES))))])

@@ -1,0 +1,126 @@
+"""The unified highlighter: the passages around matches, ranked as little documents by BM25."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from esplan.executor.highlight import boundaries
+from esplan.executor.highlight.markup import marked
+from esplan.executor.highlight.matches import Finder, value_spans
+from esplan.planner.highlight import FieldPlan, Style
+from esplan.planner.queries.patterns import MultiTerm
+
+K1, B = 1.2, 0.75
+SENTENCE_LENGTH = 87  # What Lucene takes for the usual one.
+_BLANKS = "".join(map(chr, range(33)))
+
+Hit = tuple[int, int, Hashable]  # start, end, and what counts as its term
+
+
+class Passage(NamedTuple):
+    start: int
+    end: int
+    hits: list[Hit]
+
+
+def highlight(plan: FieldPlan, texts: list[str], finders: list[Finder]) -> list[str]:
+    style, content = plan.style, "\0".join(texts)
+    hits = _hits(plan, texts, finders)
+    passages = list(_passages(plan, texts, hits)) if hits else _opening(texts, style.no_match_size)
+    most = style.number_of_fragments or len(passages)
+    if len(passages) > 1 and (len(passages) > most or style.order == "score"):
+        frequencies = Counter(term for _, _, term in hits)
+        passages.sort(key=lambda p: (_score(p, frequencies, len(content)), p.start), reverse=True)
+        passages = (
+            passages[:most] if style.order == "score" else sorted(passages[:most], key=lambda p: p.start)
+        )
+    fragments = [marked(content, p.start, p.end, [(s, e, 0) for s, e, _ in p.hits], style) for p in passages]
+    if style.number_of_fragments:
+        fragments = [fragment.strip(_BLANKS) for fragment in fragments]
+    return [fragment for fragment in fragments if fragment and not fragment.isspace()]
+
+
+def _hits(plan: FieldPlan, texts: list[str], finders: list[Finder]) -> list[Hit]:
+    hits: dict[Hit, None] = {}
+    for finder in finders:
+        for tokens, clause in finder.find(texts):
+            if isinstance(clause.query, MultiTerm) or (plan.whole_matches and len(tokens) > 1):
+                hits[tokens[0].start, tokens[-1].end, clause] = None
+            else:
+                for token in tokens:
+                    hits[token.start, token.end, token.term] = None
+    return sorted((hit for hit in hits if hit[0] < hit[1]), key=lambda hit: hit[:2])
+
+
+def _passages(plan: FieldPlan, texts: list[str], hits: list[Hit]) -> Iterator[Passage]:
+    whole_values = plan.style.number_of_fragments == 0 or plan.field.kind != "text"
+    at = 0
+    for text, (base, limit) in zip(texts, value_spans(texts), strict=True):
+        cutter = _Cutter(text, plan.style)
+        while at < len(hits) and hits[at][0] < limit:
+            start, end = (0, len(text)) if whole_values else cutter.around(hits[at][0] - base)
+            first, at = at, at + 1
+            while at < len(hits) and hits[at][0] < base + end:
+                at += 1
+            yield Passage(base + start, base + end, hits[first:at])
+
+
+class _Cutter:
+    """Passages of one value, asked for from left to right.
+
+    A passage is as many whole sentences as fit the fragment size. A longer sentence is cut between words.
+    """
+
+    def __init__(self, text: str, style: Style) -> None:
+        self.text, self.size, self.by_word = text, style.fragment_size, style.boundary_scanner == "word"
+        self.window_end = self.end = 0
+
+    @cached_property
+    def words(self) -> boundaries.Boundaries:
+        return boundaries.words(self.text)
+
+    @cached_property
+    def sentences(self) -> boundaries.Boundaries:
+        return boundaries.sentences(self.text)
+
+    def around(self, offset: int) -> tuple[int, int]:
+        past = offset + 1
+        if self.by_word or self.size <= 0:
+            units = self.words if self.by_word else self.sentences
+            return units.before(past), units.after(offset)
+        if past < self.window_end:
+            start = self.end
+        else:
+            start = self.sentences.before(past)
+            self.window_end = self._window_end(start, max(past, start + self.size))
+        self.end = self.window_end
+        if self.end - start > self.size:
+            if past - self.size > start:
+                start = max(start, self.words.before(past - self.size))
+            if (reach := max(past, start + self.size)) < self.end:
+                self.end = min(self.end, self.words.after(reach))
+        return start, self.end
+
+    def _window_end(self, start: int, reach: int) -> int:
+        end = len(self.text) if reach >= len(self.text) else self.sentences.before(reach + 1)
+        return end if end > start else self.sentences.after(reach)
+
+
+def _score(passage: Passage, frequencies: Counter[Hashable], length: int) -> float:
+    sentence_count = 1 + length / SENTENCE_LENGTH
+    damping = K1 * (1 - B + B * (passage.end - passage.start) / SENTENCE_LENGTH)
+    total = sum(
+        count / (count + damping) * math.log(1 + (sentence_count + 0.5) / (frequencies[term] + 0.5))
+        for term, count in Counter(term for _, _, term in passage.hits).items()
+    )
+    return total * (1 + 1 / math.log(SENTENCE_LENGTH + passage.start))
+
+
+def _opening(texts: list[str], size: int) -> list[Passage]:
+    """The start of the first value, for a field with no match."""
+    for text, (base, _) in zip(texts, value_spans(texts), strict=True):
+        if text and size > 0:
+            return [Passage(base, base + boundaries.words(text).after(size), [])]
+    return []
