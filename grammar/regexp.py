@@ -81,10 +81,9 @@ def _expected(what: str, offset: int) -> EsplanError:
 def _syntax_error(pattern: str, fault: UnexpectedToken) -> EsplanError:
     if fault.token.type != "$END":
         return _expected("end-of-string expected", fault.token.start_pos or 0)
-    acceptable = fault.interactive_parser.choices()
-    if "RSQB" in acceptable:
+    if "RSQB" in fault.expected:
         return _expected("expected ']'", len(pattern))
-    if "VBAR" in acceptable:
+    if "RPAR" in fault.expected:
         return _expected("expected ')'", len(pattern))
     return _fault("unexpected end-of-string", len(pattern))
 
