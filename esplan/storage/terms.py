@@ -120,7 +120,7 @@ def _words(blob: U8) -> Array:
 
 
 def _leading(words: Array, firsts: Array, byte_counts: Array) -> U64:
-    leading: U64 = words[firsts] & _LEADING_BYTES[byte_counts]
+    leading: U64 = words[firsts].astype(np.uint64) & _LEADING_BYTES[byte_counts]
     return leading
 
 
