@@ -49,7 +49,7 @@ _FRENCH_ENDINGS = r"""
     10 catrice>quer  9 cateur>quer  9 atrice>er  8 ateur>er  8 trice>ter  7 trice>teur  6 ième>
     8 teuse>ter  7 teur>ter  6 euse>eu  9 ère>er  8 ive>if  5 ([fm])olle>\1ou  10 nnelle>n  10 nnel>n
     5 ète>et  9 esse>e  8 inage>in  13 ualisation>uel  10 isation>  10 isateur>  9 [ai]tion>
-    13 esseique>e  12 inageique>in  14 isationique>  14 isateurique>  13 [ai]tionique>  9 ique>
+    13 esseique>e  12 inageique>in  17 ualisationique>uel  14 isationique>  14 isateurique>  13 [ai]tionique>  9 ique>
 """
 
 LIGHT_STEMMERS: dict[str, Stage] = {

@@ -6,6 +6,15 @@ from typing import Any
 
 from esplan.schema.analysis.scanner import Automaton, Scanner
 
+# Lucene follows Unicode 12.1. These characters have moved since.
+_ONCE_OTHER = r"\xb8\u02e5-\u02eb\u055a\u055f\u058a\ua708-\ua716"
+_ONCE_FORMAT = r"\u0600-\u0605\u06dd\u070f\u08e2\U000110bd\U000110cd"
+_ONCE_PICTURES = (
+    r"\u2388\u2605\u2607-\u2612\u2614-\u2685\u2690-\u2705\u2708-\u2712\u2765-\u2767\U0001f000-\U0001f0ff"
+    r"\U0001f12f\U0001f260-\U0001f265\U0001f300-\U0001f53d\U0001f546-\U0001f64f\U0001f680-\U0001f6ff"
+    r"\U0001fa00-\U0001fa6f"
+)
+
 # A character's kind is the first whose set holds it.
 _KINDS = {
     "d": r"0-9",
@@ -16,7 +25,8 @@ _KINDS = {
     "c": r"\u20e3",  # the keycap
     "m": r"\p{Emoji_Modifier}",
     "y": r"\p{LB=SA}&&\p{WB=Extend}",
-    "x": r"\p{WB=Extend}\p{WB=Format}",
+    "x": r"\p{WB=Extend}\p{WB=Format}" + _ONCE_FORMAT,
+    "o": _ONCE_OTHER,
     "s": r"\p{LB=SA}",
     "g": r"\p{Hangul}&&\p{WB=ALetter}",
     "h": r"\p{WB=Hebrew_Letter}",
@@ -26,14 +36,14 @@ _KINDS = {
     "k": r"\p{WB=Katakana}",
     "_": r"\p{WB=ExtendNumLet}",
     ":": r"\p{WB=MidLetter}",
-    ",": r"\p{WB=MidNum}",
+    ",": r"\p{WB=MidNum}\ufe10\ufe14",
     ".": r"\p{WB=MidNumLet}",
     "'": r"'",
     '"': r'"',
     "i": r"\p{Han}",
     "j": r"\p{Hiragana}",
     "r": r"\p{WB=Regional_Indicator}",
-    "e": r"\p{Extended_Pictographic}",
+    "e": r"\p{Extended_Pictographic}" + _ONCE_PICTURES,
     " ": r"\x00-\U0010ffff",
 }
 _LETTER, _DIGIT, _PICTURE = "aghb", "dn", "eb"

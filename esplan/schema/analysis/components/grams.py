@@ -45,10 +45,15 @@ def dictionary_decompounder(options: Options) -> Filter:
     def expand(token: Token) -> Iterator[Token]:
         yield token
         term = token.term
+        covered = 0
         for start in range(len(term) if len(term) >= least else 0):
             pieces = [term[start:end] for _, end in grams(start, len(term), sizes, edge=True)]
             words = [piece for piece in pieces if lowercase(piece) in known]
-            yield from map(token.with_term, words[-1:] if longest_only else words)
+            if not longest_only:
+                yield from map(token.with_term, words)
+            elif words and start >= covered:
+                covered = start + len(words[-1])
+                yield token.with_term(words[-1])
 
     return expanding(expand)
 

@@ -110,6 +110,6 @@ def fingerprint(options: Options) -> Filter:
     def run(stream: Stream) -> Stream:
         term = separator.join(sorted({token.term for token in stream.tokens}))
         tokens = [Token(term, 0, 0, stream.end, "fingerprint")] if 0 < len(term) <= most else []
-        return Stream(tokens, len(tokens), stream.end)
+        return Stream(tokens, 2 * len(tokens), stream.end)
 
     return Filter(run)

@@ -183,4 +183,21 @@ def _flatten(stream: Stream) -> Stream:
         token.position = depth[token.position]
         token.position_length = max(target - token.position, 1)
     tokens = sorted(stream.tokens, key=lambda token: token.position)
+    _narrow_offsets(tokens)
     return Stream(tokens, stream.size - node + depth.get(node, node), stream.end)
+
+
+def _narrow_offsets(tokens: list[Token]) -> None:
+    """Tokens that share a position share its latest start, and those that end together the earliest end."""
+    starts: dict[int, int] = {}
+    ends: dict[int, int] = {}
+    for token in tokens:
+        node, target = token.position, token.position + token.position_length
+        starts[node], ends[target] = (
+            max(token.start, starts.get(node, 0)),
+            min(token.end, ends.get(target, token.end)),
+        )
+    latest = 0
+    for token in tokens:
+        token.start = latest = max(latest, starts[token.position])
+        token.end = max(latest, ends[token.position + token.position_length])

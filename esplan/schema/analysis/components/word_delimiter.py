@@ -124,7 +124,7 @@ class WordDelimiter:
 
     def _parts(self, term: str, words: list[_Part]) -> list[_Part]:
         parts = self._graph(words) if len(words) > 1 else words
-        parts.sort(key=lambda part: (part.start, -part.end))
+        parts.sort(key=lambda part: (part.start, -part.end if self.graph else part.end))
         if self.preserve:
             parts.insert(0, _Part(term, 0, len(term), last=max((part.last for part in parts), default=1)))
         return parts
