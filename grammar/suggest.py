@@ -33,12 +33,23 @@ class TermSuggester(Suggester):
 
 
 class FuzzyCompletion(Model):
-    fuzziness: str = "1"
+    fuzziness: Annotated[str, AnyCase, Field(pattern=r"^([012](\.0)?|auto(:\d+,\d+)?)$")] = "1"
     transpositions: Flag = True
     min_length: Count = 3
     prefix_length: Count = 1
     unicode_aware: Flag = False
     max_determinized_states: Count = 10_000
+
+    @property
+    def edits(self) -> int:
+        """Elasticsearch measures AUTO against no text here, which gives one edit."""
+        return 1 if self.fuzziness.startswith("auto") else int(self.fuzziness[0])
+
+
+class CategoryContext(Model):
+    context: str
+    boost: Integer = 1
+    prefix: Flag = False
 
 
 class RegexCompletion(Model):

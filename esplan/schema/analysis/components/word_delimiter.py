@@ -139,6 +139,8 @@ class WordDelimiter:
                     parts.append(_Part(word.text, word.start, word.end, word.kind, position, position + 1))
                     position += 1
             if run[0].kind & self.catenated:
+                if not self.graph and position == first:
+                    first = max(first - 1, 0)  # The older filter gives such a run no position of its own.
                 position, joined_count = max(position, first + 1), len(run)
                 if len(run) > 1 or not run[0].kind & self.generated:
                     parts.append(_joined(run, first, position))
