@@ -111,27 +111,18 @@ def _synonyms(query: tree.Synonyms, lowering: Lowering) -> Operator:
 @lower.register
 def _phrase(query: tree.Phrase, lowering: Lowering) -> Operator:
     field, unscored = query.field, lowering.unscored()
-    slots = [
-        [_term(tree.Term(field, text), unscored) for text in slot] for slot in dict.fromkeys(query.slots)
-    ]
-    required = sorted([slot[0] if len(slot) == 1 else _any_of(query, slot) for slot in slots], key=_cost)
-    candidates = physical.Combine(
-        query, required[0].cost, tuple([(slot, False) for slot in required]), (), (), 0
-    )
+    slots = tuple([_any_term(field, slot, unscored) for slot in dict.fromkeys(query.slots)])
+    all_terms = tree.Bool(filter=tuple([slot.query for slot in slots]))
+    candidates = physical.Combine(all_terms, min(map(_cost, slots)), filter=slots)
     texts = [text for slot in query.slots for text in slot] if lowering.scores else []
     held = [pair for pair in zip(texts, lowering.doc_freqs(field, texts), strict=True) if pair[1]]
     weight = lowering.weigh(field, [doc_freq for _, doc_freq in held]) if held else None
     return physical.PhraseScan(query, candidates.cost, weight, candidates, tuple([text for text, _ in held]))
 
 
-def _any_of(query: tree.Query, clauses: list[Operator]) -> Operator:
-    return physical.Combine(query, sum(map(_cost, clauses)), (), tuple(clauses), (), 1)
-
-
-@lower.register
-def _term_set(query: tree.TermSet, lowering: Lowering) -> Operator:
-    rows = sum(lowering.statistics.doc_freq(query.field, text) for text in query.texts)
-    return physical.Computed(query, rows, (), lowering.boost, lowering.scores)
+def _any_term(field: str, texts: tuple[str, ...], lowering: Lowering) -> Operator:
+    terms = tuple([tree.Term(field, text) for text in texts])
+    return _term(terms[0], lowering) if len(terms) == 1 else _bool(tree.Bool(should=terms), lowering)
 
 
 @lower.register
@@ -146,47 +137,45 @@ def _range(query: tree.Range, lowering: Lowering) -> Operator:
     return lowering.constant(physical.IndexLookup(query, rows, f"only {share}"))
 
 
-@lower.register(tree.ValueSet)
-@lower.register(tree.Exists)
-def _values(query: tree.ValueSet | tree.Exists, lowering: Lowering) -> Operator:
-    return lowering.constant(physical.IndexLookup(query, lowering.statistics.rows_matching(query), ""))
+@lower.register
+def _lookup(query: tree.ValueSet | tree.TermSet | tree.Exists | tree.Ids, lowering: Lowering) -> Operator:
+    return lowering.constant(physical.IndexLookup(query, lowering.statistics.rows_matching(query)))
 
 
 @lower.register
 def _bool(query: tree.Bool, lowering: Lowering) -> Operator:
-    required = [(lower(clause, lowering), lowering.scores) for clause in query.must]
-    optional = tuple([lower(clause, lowering) for clause in query.should])
+    must, optional = _lower_all(query.must, lowering), _lower_all(query.should, lowering)
+    filters: tuple[Operator, ...] = ()
     excluded: tuple[Operator, ...] = ()
     if query.filter or query.must_not:
         unscored = lowering.unscored()
-        required += [(lower(clause, unscored), False) for clause in query.filter]
-        excluded = tuple([lower(clause, unscored) for clause in query.must_not])
-    min_optional = query.min_should_match or int(not required)
-    cost = lowering.statistics.row_count
+        filters, excluded = _lower_all(query.filter, unscored), _lower_all(query.must_not, unscored)
+    min_optional = query.min_should_match or int(not (must or filters))
+    cost = min([lowering.statistics.row_count, *map(_cost, must + filters)])
     if min_optional:
         # A match is in at least one of all but the `min_optional - 1` commonest clauses.
         costs = sorted(map(_cost, optional))
         cost = min(cost, sum(costs[: max(len(costs) - min_optional + 1, 0)]))
-    if required:
-        required.sort(key=lambda clause: clause[0].cost)
-        lead = required[0][0].cost
-        required[1:] = [(_behind_lead(clause, lead), scores) for clause, scores in required[1:]]
-        cost = min(cost, lead)
-    return physical.Combine(query, cost, tuple(required), optional, excluded, min_optional)
+    if filters:
+        filters = tuple([_behind_lead(clause, cost) for clause in filters])
+    return physical.Combine(query, cost, must, filters, optional, excluded, min_optional)
+
+
+def _lower_all(queries: tuple[tree.Query, ...], lowering: Lowering) -> tuple[Operator, ...]:
+    return tuple([lower(query, lowering) for query in queries]) if queries else ()
 
 
 def _behind_lead(clause: Operator, lead_cost: int) -> Operator:
     """Check a range on the column where the lead clause leaves few rows to check."""
-    is_range = isinstance(clause, physical.IndexLookup) and isinstance(clause.query, tree.Range)
-    if is_range and clause.cost > PROBE_RATIO * lead_cost:
-        assert isinstance(clause.query, tree.Range)
+    costly_lookup = isinstance(clause, physical.IndexLookup) and clause.cost > PROBE_RATIO * lead_cost
+    if costly_lookup and isinstance(clause.query, tree.Range):
         return physical.ColumnScan(clause.query, clause.cost, f"{clause.cost} in range, {lead_cost} to check")
     return clause
 
 
 @lower.register
 def _dis_max(query: tree.DisMax, lowering: Lowering) -> Operator:
-    clauses = tuple([lower(clause, lowering) for clause in query.queries])
+    clauses = _lower_all(query.queries, lowering)
     cost = min(sum(map(_cost, clauses)), lowering.statistics.row_count)
     return physical.BestOf(query, cost, clauses, float32(query.tie_breaker))
 

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from esplan.planner.similarity import TermWeight
-from esplan.planner.tree import Exists, Phrase, Query, Range, Term, ValueSet
+from esplan.planner.statistics import Lookup
+from esplan.planner.tree import Phrase, Query, Range, Term
 
 
 @dataclass(slots=True, eq=False)
@@ -65,8 +66,8 @@ class PhraseScan(Operator):
 class IndexLookup(Operator):
     """Reads the rows of the matching values from the field's index."""
 
-    query: Range | ValueSet | Exists
-    why: str
+    query: Lookup
+    why: str = ""
 
     @property
     def reason(self) -> str:
@@ -97,16 +98,22 @@ class Constant(Operator):
 
 @dataclass(slots=True, eq=False)
 class Combine(Operator):
-    """A boolean query. `required` stands cheapest first, each clause with whether it scores."""
+    """A boolean query."""
 
-    required: tuple[tuple[Operator, bool], ...]
-    optional: tuple[Operator, ...]
-    excluded: tuple[Operator, ...]
-    min_optional: int
+    must: tuple[Operator, ...] = ()
+    filter: tuple[Operator, ...] = ()
+    optional: tuple[Operator, ...] = ()
+    excluded: tuple[Operator, ...] = ()
+    min_optional: int = 0
+
+    @property
+    def required(self) -> list[Operator]:
+        """In the order that they run: the rarest first, and phrases last, since positions are slow to read."""
+        return sorted(self.must + self.filter, key=lambda clause: (type(clause) is PhraseScan, clause.cost))
 
     @property
     def inputs(self) -> tuple[Operator, ...]:
-        return (*(clause for clause, _ in self.required), *self.optional, *self.excluded)
+        return (*self.required, *self.excluded, *self.optional)
 
     @property
     def reason(self) -> str:

@@ -1,8 +1,10 @@
 """What the planner may ask about a shard. It never sees a segment."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias
 
-from esplan.planner.tree import Exists, Query, Range, ValueSet
+from esplan.planner.tree import Exists, Ids, Query, Range, TermSet, ValueSet
+
+Lookup: TypeAlias = Range | ValueSet | TermSet | Exists | Ids
 
 
 class FieldTotals(NamedTuple):
@@ -23,7 +25,7 @@ class Statistics(Protocol):
     def doc_freq(self, field: str, text: str) -> int:
         """The rows of this shard that hold the term."""
 
-    def rows_matching(self, query: Range | ValueSet | Exists) -> int:
+    def rows_matching(self, query: Lookup) -> int:
         """At least as many as match, and 0 if none does."""
 
     def field_totals(self, field: str) -> FieldTotals:
@@ -45,7 +47,7 @@ class NoStatistics:
     def doc_freq(self, field: str, text: str) -> int:
         return 1
 
-    def rows_matching(self, query: Range | ValueSet | Exists) -> int:
+    def rows_matching(self, query: Lookup) -> int:
         return 1
 
     def field_totals(self, field: str) -> FieldTotals:

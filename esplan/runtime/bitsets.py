@@ -3,7 +3,7 @@
 import numpy as np
 
 from esplan.runtime.arrays import I32, U64, Array, Bools, frozen
-from esplan.runtime.intrinsics import trailing_zeros
+from esplan.runtime.intrinsics import popcount, trailing_zeros
 from esplan.runtime.kernel import kernel, launch
 
 WINDOW_SHIFT = 12
@@ -87,3 +87,27 @@ def list_bits(bits: U64, base: int, docs: I32) -> int:
             found += 1
             word &= word - ONE
     return found
+
+
+@kernel(inline=True)
+def count_bits(bits: U64) -> int:
+    found = 0
+    for i in range(len(bits)):
+        found += popcount(bits[i])
+    return found
+
+
+@kernel(inline=True)
+def copy_bits(source: U64, target: U64) -> bool:
+    """Fill `target` from the start of `source`, and say whether any bit is set."""
+    seen = ZERO
+    for i in range(len(target)):
+        target[i] = source[i]
+        seen |= source[i]
+    return bool(seen)
+
+
+@kernel(inline=True)
+def clear_bits(bits: U64) -> None:
+    for i in range(len(bits)):
+        bits[i] = ZERO

@@ -1,0 +1,69 @@
+"""A field's column, also where a segment stores none: runtime fields, fielddata and metadata."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from esplan.runtime.patience import may_block
+from esplan.schema.fields import FieldType
+from esplan.storage.column import Column
+from esplan.storage.segment import PRIMARY_TERM, Segment
+from esplan.storage.snapshot import Leaf
+from esplan.storage.terms import Terms
+
+if TYPE_CHECKING:
+    from esplan.executor.searcher import Searcher
+
+
+def find_column(searcher: Searcher, leaf: Leaf, field: FieldType) -> Column | None:
+    segment, name = leaf.segment, field.name
+    if field.runtime:
+        from esplan.executor.scripts.columns import runtime_column
+
+        if (runtime_column, name, leaf) not in searcher.memo:
+            searcher.memo[runtime_column, name, leaf] = runtime_column(searcher, leaf, field)
+        computed: Column = searcher.memo[runtime_column, name, leaf]
+        return computed
+    if name in segment.columns:
+        return segment.columns[name]
+    if field.kind == "constant":
+        value = searcher.index if name == "_index" else field.options.value
+        return None if value is None else _derived(segment, (name, value), lambda: _constant(segment, value))
+    if name in _METADATA:
+        rows = np.arange(segment.row_count, dtype=np.int32)
+        return _derived(segment, name, lambda: Column.build(rows, _METADATA[name](segment, rows), len(rows)))
+    if field.fielddata and name in segment.postings:
+        return _derived(segment, name, lambda: _uninverted(segment, name))
+    return None
+
+
+_METADATA = {
+    "_id": Segment.ids,
+    "_seq_no": Segment.seq_nos,
+    "_version": Segment.versions,
+    "_primary_term": lambda segment, rows: np.full(len(rows), PRIMARY_TERM, np.int64),
+}
+
+
+def _derived(segment: Segment, key: object, build: Callable[[], Column]) -> Column:
+    if (Column, key) not in segment.derived:
+        may_block()
+        segment.derived[Column, key] = build()
+    column: Column = segment.derived[Column, key]
+    return column
+
+
+def _constant(segment: Segment, value: str) -> Column:
+    rows = np.arange(segment.row_count, dtype=np.int32)
+    return Column.from_ordinals(Terms.from_sorted([value.encode()]), rows, np.zeros_like(rows), len(rows))
+
+
+def _uninverted(segment: Segment, name: str) -> Column:
+    postings = segment.postings[name]
+    rows = postings.read(0, len(postings.terms), positions=False)[1]
+    ordinals = np.arange(len(postings.terms), dtype=np.int32).repeat(postings.doc_freq)
+    order = np.argsort(rows, kind="stable")
+    return Column.from_ordinals(postings.terms, rows[order], ordinals[order], segment.row_count)

@@ -1,0 +1,129 @@
+"""Where a segment keeps things, as the offsets that a program's records hold."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from esplan.executor.core.layout import ABSENT, TERM_PLACE, Memory
+from esplan.runtime.arrays import Array
+from esplan.storage.postings import REFERENCE_B, REFERENCE_K1, WIDE, Postings
+from esplan.storage.segment import Segment
+
+REMEMBERED_TERMS = 30_000  # For each field of a segment. A place takes about 300 bytes.
+
+
+class TermPlace(NamedTuple):
+    doc_freq: int
+    record: bytes
+
+
+NOWHERE = TermPlace(0, b"")
+
+
+class Addresses:
+    """Kept with the segment, so it must not refer back to it."""
+
+    def __init__(self, segment: Segment) -> None:
+        buffer = segment.buffer
+        types = (np.uint8, np.uint16, np.int32, np.int64, np.uint64, np.float32)
+        self.memory = Memory(*[buffer.view(kind) for kind in types])  # type: ignore[arg-type]
+        self._origin = _address(buffer)
+        self._postings = segment.postings
+        self._fields: dict[str, FieldAddresses | None] = {}
+
+    def offset(self, array: Array) -> int:
+        """In elements of the array's own type, or ABSENT if it is empty or lies outside the buffer."""
+        distance = _address(array) - self._origin
+        return distance // array.itemsize if array.size and 0 <= distance < len(self.memory.u8) else ABSENT
+
+    def field(self, name: str) -> FieldAddresses | None:
+        if name not in self._fields:
+            if name not in self._postings:
+                return None
+            self._fields[name] = FieldAddresses(self._postings[name], self)
+        return self._fields[name]
+
+
+class FieldAddresses:
+    _ARRAYS = (
+        "docs freqs positions wide_keys wide_start wide_positions window_docs window_positions "
+        "window_damping dense_bits dense_freqs norms"
+    )
+
+    def __init__(self, postings: Postings, addresses: Addresses) -> None:
+        self.postings = postings
+        self.uniform = not postings.has_freqs and not len(postings.norms)  # Every match scores the same.
+        self.average_length = postings.total_freq / max(postings.doc_count, 1)
+        self._at = {name: addresses.offset(getattr(postings, name)) for name in self._ARRAYS.split()}
+        self._places: dict[str, TermPlace] = {}
+
+    def place(self, text: str) -> TermPlace:
+        place = self._places.get(text)
+        if place is None:
+            if len(self._places) >= REMEMBERED_TERMS:
+                self._places.clear()
+            ordinal = self.postings.terms.find(text.encode(errors="replace"))
+            place = self._locate(ordinal) if ordinal >= 0 else NOWHERE
+            if len(text) <= 256:
+                self._places[text] = place
+        return place
+
+    def damping_scale(self, k1: float, b: float, average_length: float) -> float:
+        """How far a stored damping may shrink under other statistics: the least ratio of its two parts."""
+        fixed = k1 * (1 - b) / (REFERENCE_K1 * (1 - REFERENCE_B))
+        return min(fixed, k1 * b / (REFERENCE_K1 * REFERENCE_B) * self.average_length / average_length)
+
+    def _locate(self, ordinal: int) -> TermPlace:
+        postings, at = self.postings, self._at
+        doc_freq, start = postings.doc_freq.item(ordinal), postings.doc_start.item(ordinal)
+        table = postings.table_row.item(ordinal)
+        dense = postings.dense_row.item(table) if table >= 0 else ABSENT
+        freqs = self._row("dense_freqs", dense) if dense >= 0 else at["freqs"] + start
+        record = TERM_PLACE.pack(
+            ordinal,
+            at["docs"] + start,
+            doc_freq,
+            freqs if postings.has_freqs else ABSENT,
+            self._row("dense_bits", dense),
+            at["norms"],
+            at["positions"] + postings.position_start.item(ordinal),
+            self._row("window_docs", table),
+            self._row("window_positions", table),
+            self._row("window_damping", table) if postings.has_freqs else ABSENT,
+            at["wide_keys"],
+            len(postings.wide_keys),
+            at["wide_start"],
+            at["wide_positions"],
+            self._most_positions(ordinal),
+        )
+        return TermPlace(doc_freq, record)
+
+    def _row(self, matrix: str, row: int) -> int:
+        if row < 0 or self._at[matrix] == ABSENT:
+            return ABSENT
+        width: int = getattr(self.postings, matrix).shape[1]
+        return self._at[matrix] + row * width
+
+    def _most_positions(self, ordinal: int) -> int:
+        """At least as many as the term has in any one row."""
+        keys = self.postings.wide_keys
+        if not len(keys):
+            return WIDE
+        first, end = keys.searchsorted((ordinal << 32, (ordinal + 1) << 32)).tolist()
+        return (
+            int(np.diff(self.postings.wide_start[first : end + 1]).max(initial=WIDE)) if end > first else WIDE
+        )
+
+
+def addresses_of(segment: Segment) -> Addresses:
+    addresses: Addresses = segment.derived.get(Addresses) or segment.derived.setdefault(
+        Addresses, Addresses(segment)
+    )
+    return addresses
+
+
+def _address(array: Array) -> int:
+    address: int = array.__array_interface__["data"][0]
+    return address

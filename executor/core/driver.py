@@ -1,0 +1,91 @@
+"""Running a plan on one segment: for a bitset, for every score, or for the best hits."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from esplan.executor.computed import Scored
+from esplan.executor.core.emit import emit
+from esplan.executor.core.layout import INPUT, RESULT
+from esplan.executor.core.program import ProgramWriter
+from esplan.executor.core.windows import LAST_DOC, NO_HIT, NO_LIMIT, Job, hit_key, run_program
+from esplan.planner.physical import Operator
+from esplan.runtime.arrays import F32, I32, I64, U64, frozen
+from esplan.runtime.kernel import launch
+from esplan.storage.snapshot import Leaf
+
+if TYPE_CHECKING:
+    from esplan.executor.searcher import Searcher
+
+NO_COUNT = -1
+
+_NO_HEAP, _NO_BITS = np.empty(0, np.int64), np.empty(0, np.uint64)
+_NO_ROWS, _NO_SCORES, _NO_PROFILE = np.empty(0, np.int32), np.empty(0, np.float32), np.empty((0, 3), np.int64)
+
+
+def matching(searcher: Searcher, plan: Operator, leaf: Leaf, within: U64) -> U64:
+    bits = np.zeros(len(leaf.live), np.uint64)
+    _run(ProgramWriter(searcher, leaf, within), plan, NO_LIMIT, _NO_HEAP, NO_LIMIT, bits)
+    return bits
+
+
+def scored(
+    searcher: Searcher,
+    plan: Operator,
+    leaf: Leaf,
+    within: U64,
+    *,
+    floor: float = 0.0,
+    frequencies: bool = False,
+) -> Scored:
+    """Every match that scores at least `floor`."""
+    room = max(leaf.segment.row_count, 1)
+    rows, scores = np.empty(room, np.int32), np.empty(room, np.float32)
+    bar = np.array([hit_key(np.float32(floor), LAST_DOC) - 1 if floor > 0 else NO_HIT])
+    out = ProgramWriter(searcher, leaf, within, frequencies=frequencies)
+    _, written = _run(out, plan, NO_COUNT, bar, NO_LIMIT, _NO_BITS, rows, scores)
+    return Scored(rows[:written], scores[:written])
+
+
+def improve(
+    searcher: Searcher,
+    plan: Operator,
+    leaf: Leaf,
+    within: U64,
+    heap: I64,
+    count_up_to: int,
+    after: int = NO_LIMIT,
+) -> int:
+    """Put the keys of better hits into `heap`. Returns the matches, counted until past `count_up_to`."""
+    return _run(ProgramWriter(searcher, leaf, within), plan, count_up_to, heap, after)[0]
+
+
+def _run(
+    out: ProgramWriter,
+    plan: Operator,
+    count_up_to: int,
+    heap: I64,
+    after: int,
+    bits: U64 = _NO_BITS,
+    rows: I32 = _NO_ROWS,
+    scores: F32 = _NO_SCORES,
+) -> tuple[int, int]:
+    leaf, profiler, within = out.leaf, out.searcher.profiler, out.within()
+    if not plan.cost or not leaf.segment.row_count:
+        return 0, 0
+    if len(within) != len(leaf.live):
+        raise AssertionError("a bitset must cover the segment's windows")
+    program = out.finish(emit(plan, out, INPUT, RESULT, 1.0 if len(heap) else None))
+    profile = np.zeros((len(out.steps), 3), np.int64) if profiler else _NO_PROFILE
+    if within.flags.writeable:
+        within = frozen(within)
+    job = Job(
+        leaf.segment.row_count, leaf.base, within, count_up_to, heap, after, bits, rows, scores, profile
+    )
+    work = out.work + len(out.steps) * (job.row_count >> 5) + (plan.cost if len(rows) else 0)
+    counted, written, entered, scored_rows = launch(run_program, work)(out.addresses.memory, program, job)
+    if profiler:
+        profiler.ran(plan, out, profile, entered, scored_rows)
+    return counted, written

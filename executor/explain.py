@@ -1,0 +1,159 @@
+"""Explanations, read from the plan: each operator is run again on just the rows in question."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import singledispatch
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from esplan.executor.bm25 import explain_score, explain_weight
+from esplan.executor.computed import Run, explain_computed, explain_constant
+from esplan.executor.core import driver
+from esplan.executor.explanation import Explanation, match, no_match
+from esplan.planner import physical
+from esplan.planner.physical import Operator
+from esplan.planner.printing import java_double, java_float
+from esplan.runtime import bitsets
+from esplan.runtime.arrays import Array, frozen
+from esplan.storage.snapshot import Leaf
+
+if TYPE_CHECKING:
+    from esplan.executor.searcher import Searcher
+
+Score = np.float32 | None
+
+
+class Explainer:
+    """Explains some rows of one leaf. Where `scoring` is off, a match is worth 1, as in Lucene."""
+
+    def __init__(self, searcher: Searcher, leaf: Leaf, rows: Array) -> None:
+        self.searcher, self.leaf = searcher, leaf
+        self.within = frozen(bitsets.from_docs(rows, leaf.segment.row_count))
+        self._figures: dict[tuple[Operator, bool], dict[int, np.float32]] = {}
+        self._texts: dict[Operator, str] = {}
+
+    def explain(self, plan: Operator, row: int, scoring: bool = True) -> Explanation:
+        score = self.figure(plan, row)
+        if scoring:
+            return _explain(plan, self, row, score)
+        return explain_constant(plan.query, row, None if score is None else np.float32(1))
+
+    def figure(self, plan: Operator, row: int, frequency: bool = False) -> Score:
+        """The row's score, or its frequency, or None if it does not match."""
+        if (plan, frequency) not in self._figures:
+            rows, values = driver.scored(self.searcher, plan, self.leaf, self.within, frequencies=frequency)
+            self._figures[plan, frequency] = dict(zip(rows.tolist(), values, strict=True))
+        return self._figures[plan, frequency].get(row)
+
+    def text(self, plan: Operator) -> str:
+        return self._texts.get(plan) or self._texts.setdefault(plan, str(plan.query))
+
+
+def explain_rows(searcher: Searcher, plan: Operator, leaf: Leaf, rows: Array) -> list[Explanation]:
+    explainer = Explainer(searcher, leaf, rows)
+    return [explainer.explain(plan, row) for row in rows.tolist()]
+
+
+@singledispatch
+def _explain(plan: Operator, explainer: Explainer, row: int, score: Score) -> Explanation:
+    return explain_constant(plan.query, row, score)
+
+
+@_explain.register
+def _no_rows(plan: physical.NoRows, explainer: Explainer, row: int, score: Score) -> Explanation:
+    return no_match(getattr(plan.query, "reason", ""))
+
+
+@_explain.register
+def _computed(plan: physical.Computed, explainer: Explainer, row: int, score: Score) -> Explanation:
+    return explain_computed(
+        plan.query, Run(plan, explainer.searcher, explainer.leaf, explainer.within), row, score
+    )
+
+
+@_explain.register
+def _term(plan: physical.TermScan, explainer: Explainer, row: int, score: Score) -> Explanation:
+    if score is None:
+        return no_match("no matching term")
+    return _weighted(plan, explainer, row, score, lambda _: "freq, occurrences of term within document")
+
+
+@_explain.register
+def _phrase(plan: physical.PhraseScan, explainer: Explainer, row: int, score: Score) -> Explanation:
+    if score is None:
+        has_terms = explainer.figure(plan.candidates, row) is not None
+        return no_match("no matching phrase" if has_terms else "no matching terms")
+    return _weighted(plan, explainer, row, score, lambda freq: f"phraseFreq={java_float(freq)}")
+
+
+def _weighted(
+    plan: physical.TermScan | physical.PhraseScan,
+    explainer: Explainer,
+    row: int,
+    score: np.float32,
+    describe_freq: Callable[[float], str],
+) -> Explanation:
+    if plan.weight is None:
+        return explain_constant(plan.query, row, score)
+    freq = float(explainer.figure(plan, row, frequency=True) or 0)
+    norms = explainer.leaf.segment.postings[plan.query.field].norms
+    parts = explain_score(
+        plan.weight, score, match(freq, describe_freq(freq)), norms.item(row) if len(norms) else 1
+    )
+    return explain_weight(explainer.text(plan), row, parts)
+
+
+@_explain.register
+def _combine(plan: physical.Combine, explainer: Explainer, row: int, score: Score) -> Explanation:
+    details: list[Explanation] = []
+    for clause in plan.must:
+        part = explainer.explain(clause, row)
+        details.append(part if part.matched else _unmet(clause, part))
+    for clause in plan.excluded:
+        if (part := explainer.explain(clause, row, scoring=False)).matched:
+            details.append(no_match(f"match on prohibited clause ({clause.query})", part))
+    optional = [explainer.explain(clause, row) for clause in plan.optional]
+    details += (matched := [part for part in optional if part.matched])
+    for clause in plan.filter:
+        part = explainer.explain(clause, row, scoring=False)
+        passed = match(0.0, "match on required clause, product of:", match(0.0, "# clause"), part)
+        details.append(passed if part.matched else _unmet(clause, part))
+    if score is not None:
+        return match(score, "sum of:", *details)
+    if not all(detail.matched for detail in details):
+        return no_match("Failure to meet condition(s) of required/prohibited clause(s)", *details)
+    if not details:
+        return no_match("No matching clauses", *optional)
+    shortfall = f"{plan.min_optional}, matched: {len(matched)}"
+    missed = [part for part in optional if not part.matched]
+    return no_match(f"Failure to match minimum number of optional clauses: {shortfall}", *details, *missed)
+
+
+def _unmet(clause: Operator, part: Explanation) -> Explanation:
+    return no_match(f"no match on required clause ({clause.query})", part)
+
+
+@_explain.register
+def _best_of(plan: physical.BestOf, explainer: Explainer, row: int, score: Score) -> Explanation:
+    parts = [explainer.explain(clause, row) for clause in plan.clauses]
+    if score is None:
+        return no_match("No matching clause", *parts)
+    others = f" plus {java_float(plan.tie_breaker)} times others" if plan.tie_breaker else ""
+    return match(score, f"max{others} of:", *[part for part in parts if part.matched])
+
+
+@_explain.register
+def _demote(plan: physical.Demote, explainer: Explainer, row: int, score: Score) -> Explanation:
+    positive = explainer.explain(plan.positive, row)
+    if score is None:
+        return positive
+    details = [positive]
+    if explainer.figure(plan.negative, row) is not None:
+        factor = match(plan.factor, f"constant({java_double(plan.factor)})")
+        demotion = match(plan.factor, f"Matched boosting query score({plan.negative.query})", factor)
+        details = [match(positive.value * plan.factor, "product of:", positive, demotion)]
+    if plan.boost != 1:
+        return match(score, f"weight({plan.query}), product of:", match(plan.boost, "boost"), *details)
+    return match(score, f"weight({plan.query}), result of:", *details)

@@ -1,0 +1,126 @@
+"""The rows for a range, a set of values or terms, a field's presence or some ids, read from an index."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from esplan.planner import tree
+from esplan.planner.statistics import Lookup
+from esplan.runtime import bitsets
+from esplan.runtime.arrays import U64, Array, frozen
+from esplan.runtime.patience import spend
+from esplan.storage.column import Column
+from esplan.storage.postings import Postings
+from esplan.storage.snapshot import Leaf
+from esplan.storage.terms import Terms
+
+if TYPE_CHECKING:
+    from esplan.executor.searcher import Searcher
+
+Runs = list[tuple[int, int]]
+
+
+def lookup_rows(query: Lookup, searcher: Searcher, leaf: Leaf) -> U64:
+    row_count = leaf.segment.row_count
+    if isinstance(query, tree.Ids):
+        return bitsets.from_docs(leaf.segment.find_ids(query.ids), row_count)
+    if isinstance(query, tree.Exists):
+        return _present(query.field, searcher, leaf)
+    index, runs = _ordinal_runs(query, searcher, leaf)
+    if index is None or not runs:
+        return bitsets.empty(row_count)
+    if isinstance(index, Postings):
+        return index.union(np.concatenate([np.arange(*run) for run in runs]))
+    return bitsets.from_docs(_column_rows(index, runs), row_count)
+
+
+def count_rows(query: Lookup, searcher: Searcher, leaf: Leaf) -> int:
+    """At least as many as `lookup_rows` gives, and 0 if it gives none."""
+    if isinstance(query, tree.Ids):
+        return len(query.ids)
+    field = searcher.mapping.field(query.field)
+    if field and field.runtime:
+        return leaf.segment.row_count  # Knowing better would take running its script.
+    if isinstance(query, tree.Exists):
+        return bitsets.count(_present(query.field, searcher, leaf))
+    index, runs = _ordinal_runs(query, searcher, leaf)
+    if isinstance(index, Postings):
+        return sum([int(index.doc_freq[first:end].sum()) for first, end in runs])
+    return sum([index.before.item(end) - index.before.item(first) for first, end in runs]) if index else 0
+
+
+def _ordinal_runs(
+    query: tree.Range | tree.ValueSet | tree.TermSet, searcher: Searcher, leaf: Leaf
+) -> tuple[Postings | Column | None, Runs]:
+    """The index that answers `query`, and the runs of its ordinals that match."""
+    key = (_ordinal_runs, id(query), leaf)
+    if key not in searcher.memo:
+        index = _index_for(query, searcher, leaf)
+        searcher.memo[key] = query, index, [run for run in _runs_in(index, query) if run[0] < run[1]]
+    return searcher.memo[key][1:]  # type: ignore[no-any-return]
+
+
+def _index_for(
+    query: tree.Range | tree.ValueSet | tree.TermSet, searcher: Searcher, leaf: Leaf
+) -> Postings | Column | None:
+    field, postings = searcher.mapping.field(query.field), leaf.segment.postings
+    if isinstance(query, tree.TermSet):
+        return postings.get(query.field)
+    if field and field.has_postings and field.column in (None, "terms"):
+        return postings.get(query.field)
+    return searcher.column(leaf, field) if field else leaf.segment.columns.get(query.field)
+
+
+def _runs_in(index: Postings | Column | None, query: tree.Range | tree.ValueSet | tree.TermSet) -> Runs:
+    if index is None:
+        return []
+    values = index.terms if isinstance(index, Postings) else index.values
+    if not isinstance(query, tree.Range):
+        wanted = query.values if isinstance(query, tree.ValueSet) else [text.encode() for text in query.texts]
+        spend(len(wanted) * 3000)
+        if isinstance(values, Terms):
+            return [(at, at + 1) for value in set(wanted) if (at := values.find(value)) >= 0]  # type: ignore[arg-type]
+        return [(bisect_left(values.data, value), bisect_right(values.data, value)) for value in set(wanted)]  # type: ignore[type-var]
+    if isinstance(index, Column):
+        return [index.ordinal_range(query.low, query.high, query.include_low, query.include_high)]
+    low, high = query.low, query.high
+    # A term's successor is the same term with a zero byte behind it.
+    first = index.terms.seek(low + b"\0" * (not query.include_low)) if isinstance(low, bytes) else 0
+    end = index.terms.seek(high + b"\0" * query.include_high) if isinstance(high, bytes) else len(index.terms)
+    return [(first, end)]
+
+
+def _column_rows(column: Column, runs: Runs) -> Array:
+    if column.rows_by_value is not None:
+        parts = [column.rows_by_value[column.before[first] : column.before[end]] for first, end in runs]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    spend(len(column.ords) * 8)
+    wanted = np.zeros(len(column.values), np.bool_)
+    for first, end in runs:
+        wanted[first:end] = True
+    rows, ordinals = column.pairs()
+    matching: Array = rows[wanted[ordinals]]
+    return matching
+
+
+def _present(name: str, searcher: Searcher, leaf: Leaf) -> U64:
+    segment, field = leaf.segment, searcher.mapping.field(name)
+    if field and field.runtime:
+        column = searcher.column(leaf, field)
+        return column.present() if column else bitsets.empty(segment.row_count)
+    if name in segment.postings:
+        return segment.postings[name].present
+    if name not in segment.columns and name not in segment.vectors:
+        return bitsets.empty(segment.row_count)
+    if (_present, name) not in segment.derived:
+        spend(segment.row_count)
+        vectors = segment.vectors.get(name)
+        bits = (
+            bitsets.from_docs(vectors.rows, segment.row_count) if vectors else segment.columns[name].present()
+        )
+        segment.derived[_present, name] = frozen(bits)
+    present: U64 = segment.derived[_present, name]
+    return present
