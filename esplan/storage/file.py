@@ -26,6 +26,7 @@ from esplan.runtime.patience import spend
 from esplan.storage.disk import FORMAT_VERSION, Damaged, check_version
 
 ALIGNMENT = 64
+SMALL_FILE_BYTES = 1 << 20  # Smaller files are read whole, since each mapping holds a file descriptor.
 SPOOL_BYTES = 32 << 20  # An array that grows past this waits for its turn on disk.
 
 _MAGIC = b"esplanSG"
@@ -125,6 +126,7 @@ class SegmentFile:
     def __init__(self, buffer: U8, path: Path | None, *, trusted: bool) -> None:
         self.buffer, self.path, self._trusted = buffer, path, trusted
         directory = self._read_directory()
+        self.checksum: int = _FOOTER.unpack(buffer[-_FOOTER.size :].data)[2]  # It covers all the others.
         self.facts: Json = directory["facts"]
         self._parts: Json = directory["parts"]
 
@@ -132,12 +134,13 @@ class SegmentFile:
     def open(cls, path: Path, *, trusted: bool = False) -> SegmentFile:
         try:
             with path.open("rb") as file:
-                mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                if path.stat().st_size <= SMALL_FILE_BYTES:
+                    buffer = _aligned_copy(memoryview(file.read()))
+                else:
+                    buffer = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
         except FileNotFoundError:
             raise Damaged(path, "it is missing") from None
-        except ValueError:
-            raise Damaged(path, "it is empty") from None
-        return cls(np.frombuffer(mapped, np.uint8), path, trusted=trusted)
+        return cls(buffer, path, trusted=trusted)
 
     def names(self, kind: str) -> Mapping[str, object]:
         names: Json = self._parts.get(kind, {})

@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,7 @@ class Terms:
     blob: U8
     starts: I64
     prefixes: U64
+    derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)  # What searches keep.
     _views: tuple[memoryview, memoryview, memoryview] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:

@@ -1,0 +1,154 @@
+"""An index: its mapping, and the shards that hold its documents."""
+
+import logging
+import secrets
+import shutil
+import threading
+import zlib
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from esplan.engine.options import EngineOptions
+from esplan.engine.routing import Router
+from esplan.engine.shard import Shard
+from esplan.runtime.arrays import I64
+from esplan.runtime.errors import EsplanError
+from esplan.schema.mapping import Mapping
+from esplan.schema.settings import IndexSettings
+from esplan.storage import disk
+from esplan.storage.folder import ShardFolder
+
+DEFINITION_FILE = "index.json"
+_KEYS_AHEAD = 1 << 40  # More ids than one run of an index ever generates.
+
+
+class Index:
+    """`write_lock` is held from reading a document's version until its successor is in the log."""
+
+    def __init__(
+        self, name: str, uuid: str, mapping: Mapping, compat: int, folder: Path | None, options: EngineOptions
+    ) -> None:
+        self.name, self.uuid, self.mapping, self.folder = name, uuid, mapping, folder
+        self._compat = compat  # That of its creation, since documents stay where it routed them.
+        self.router = Router(mapping.settings, compat)
+        self.write_lock = threading.RLock()
+        self._closed = False
+        self.shards = [
+            Shard(name, number, mapping, folder and folder / str(number), options)
+            for number in range(mapping.settings.number_of_shards)
+        ]
+        writes = sum(shard.next_seq_no for shard in self.shards)
+        seeded = zlib.crc32(f"{name} {writes}".encode()) << 30
+        self._next_key = seeded if options.deterministic else secrets.randbits(62)
+
+    @classmethod
+    def create(
+        cls, name: str, uuid: str, mapping: Mapping, folder: Path | None, options: EngineOptions
+    ) -> Self:
+        if folder:
+            try:
+                for number in range(mapping.settings.number_of_shards):
+                    ShardFolder(folder / str(number)).create()
+                _save(folder, name, uuid, mapping, options.compat)
+                with disk.writing(f"[{folder}]"):
+                    disk.sync(folder.parent)
+            except EsplanError:
+                shutil.rmtree(folder, ignore_errors=True)
+                raise
+        return cls(name, uuid, mapping, options.compat, folder, options)
+
+    @classmethod
+    def open(cls, folder: Path, options: EngineOptions) -> Self:
+        stored = disk.read_json(folder / DEFINITION_FILE)
+        mapping = Mapping.parse(stored["mappings"], IndexSettings.parse(stored["settings"]))
+        return cls(stored["name"], stored["uuid"], mapping, stored["compat"], folder, options)
+
+    def __repr__(self) -> str:
+        return f"<index {self.name}>"
+
+    @property
+    def settings(self) -> IndexSettings:
+        return self.mapping.settings
+
+    def shards_for(self, routings: Iterable[str] | None) -> list[Shard]:
+        return (
+            [self.shards[number] for number in self.router.shards_of(routings)] if routings else self.shards
+        )
+
+    def change_mapping(self, change: Callable[[Mapping], Mapping]) -> None:
+        """Replace the mapping, or the settings in it, atomically and durably."""
+        with self.write_lock:
+            self.require_open()
+            mapping = change(self.mapping)
+            self.flush()  # Documents in the log would be read again under rules that they never met.
+            self.adopt(mapping)
+
+    def adopt(self, mapping: Mapping) -> None:
+        """Take a mapping under which the logged documents mean the same. Requires the write lock."""
+        if mapping is not self.mapping:
+            if self.folder:
+                _save(self.folder, self.name, self.uuid, mapping, self._compat)
+            self.mapping = mapping
+            for shard in self.shards:
+                shard.adopt(mapping)
+
+    def generate_keys(self, count: int) -> I64:
+        """The keys of new ids. Requires the write lock."""
+        self._next_key += count
+        return np.arange(self._next_key - count, self._next_key)
+
+    def reserve_keys(self, keys: I64) -> None:
+        """Never generate these, since generated ids are not looked up. Requires the write lock."""
+        if len(ahead := keys[(keys >= self._next_key) & (keys < self._next_key + _KEYS_AHEAD)]):
+            self._next_key = int(ahead.max()) + 1
+
+    def require_open(self) -> None:
+        if self._closed:
+            reason = f"no such index [{self.name}]"
+            raise EsplanError(reason, "index_not_found_exception", 404, index_uuid=self.uuid, index=self.name)
+
+    def refresh(self) -> None:
+        for shard in self.shards:
+            shard.refresh()
+
+    def flush(self) -> None:
+        for shard in self.shards:
+            shard.flush()
+
+    def force_merge(self, max_num_segments: int | None = None, only_expunge_deletes: bool = False) -> None:
+        most = max_num_segments if max_num_segments and max_num_segments > 0 else None
+        if most and only_expunge_deletes:
+            raise invalid_request(
+                "cannot set only_expunge_deletes and max_num_segments at the same time, those two parameters are mutually exclusive"
+            )
+        for shard in self.shards:
+            shard.force_merge(most, only_expunge_deletes)
+
+    def close(self) -> None:
+        """Commit, so that the next opening has no log to read. The index takes no more writes."""
+        if self._stop() and self.folder:
+            try:
+                self.flush()
+            except EsplanError as error:
+                logging.getLogger("esplan").warning("[%s] stays in its log: %s", self.name, error.reason)
+
+    def destroy(self) -> None:
+        self._stop()
+        if self.folder:
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _stop(self) -> bool:
+        """Returns whether it was open."""
+        with self.write_lock:
+            was_open, self._closed = not self._closed, True
+        for shard in self.shards:
+            shard.stop()
+        return was_open
+
+
+def _save(folder: Path, name: str, uuid: str, mapping: Mapping, compat: int) -> None:
+    definition = {"settings": mapping.settings.flat, "mappings": mapping.to_json()}
+    disk.write_json(folder / DEFINITION_FILE, {"name": name, "uuid": uuid, "compat": compat, **definition})

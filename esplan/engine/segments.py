@@ -1,0 +1,87 @@
+"""A shard's list of segments, as building and merging change it."""
+
+import itertools
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from esplan.engine.buffer import Buffer
+from esplan.engine.counters import Counters
+from esplan.engine.merge_policy import Leaves
+from esplan.schema.mapping import Mapping
+from esplan.storage.build import build_segment
+from esplan.storage.disk import writing
+from esplan.storage.file import SMALL_FILE_BYTES
+from esplan.storage.folder import Commit, ShardFolder
+from esplan.storage.merge import merge_segments
+from esplan.storage.segment import Segment
+from esplan.storage.snapshot import Snapshot
+
+
+class Segments:
+    """`built` holds every write below `next_seq_no`. `searched` is the one that the last refresh saw."""
+
+    def __init__(self, folder: ShardFolder | None, commit: Commit, counters: Counters) -> None:
+        self.built = self.searched = commit.snapshot
+        self.next_seq_no = commit.next_seq_no
+        self.merging = threading.RLock()
+        self._folder, self._counters = folder, counters
+        self._lock = threading.Lock()
+        numbers = [int(leaf.segment.name[1:]) for leaf in self.built.leaves]
+        self._numbers = itertools.count(max(numbers, default=-1) + 1)
+
+    def capture(self) -> tuple[Snapshot, int]:
+        with self._lock:
+            return self.built, self.next_seq_no
+
+    def publish(self) -> None:
+        with self._lock:
+            self.searched = self.built
+
+    def add(self, buffer: Buffer, mapping: Mapping) -> None:
+        """Buffers must come one at a time, in order."""
+        segment = None
+        if buffer.groups:
+            name, path = self._new_place(buffer.size)
+            with writing("a segment"):
+                segment = build_segment(name, mapping, buffer.groups, path, self._dictionary())
+        with self._lock:
+            before = self.built
+            if segment or buffer.replaced:
+                self.built = before.changed(segment, buffer.replaced)
+            self.next_seq_no, after = buffer.next_seq_no, self.built
+        self._discard(before, segment, after)
+
+    def merge(self, choose: Callable[[Leaves], Leaves]) -> bool:
+        """Merge the leaves that `choose` picks, if it picks any. Writes and searches go on meanwhile."""
+        with self.merging:
+            if not (inputs := choose(self.built.leaves)):
+                return False
+            size = sum(len(leaf.segment.buffer) for leaf in inputs)
+            name, path = self._new_place(size)
+            with writing("a merged segment"), self._counters.timing("merges"):
+                segment = merge_segments(name, [(leaf.segment, leaf.live) for leaf in inputs], path)
+            self._counters.add(merged_docs=segment.row_count, merged_bytes=size)
+            with self._lock:
+                before = self.built
+                self.built = after = before.merged(inputs, segment)
+                if self.searched is before:  # It shows the same documents.
+                    self.searched = after
+            self._discard(before, segment, after)
+            return True
+
+    def _new_place(self, size: int) -> tuple[str, Path | None]:
+        """A small segment stays in memory until a commit, which most of them do not live to see."""
+        name = f"_{next(self._numbers)}"
+        return name, self._folder.segment_path(name) if self._folder and size > SMALL_FILE_BYTES else None
+
+    def _dictionary(self) -> bytes:
+        """The latest one for sources. Segments that share it are merged without compressing again."""
+        dictionaries = (leaf.segment.stored_sources.dictionary for leaf in reversed(self.built.leaves))
+        return next((dictionary.tobytes() for dictionary in dictionaries if len(dictionary)), b"")
+
+    def _discard(self, before: Snapshot, added: Segment | None, after: Snapshot) -> None:
+        if self._folder:
+            kept = {leaf.segment for leaf in after.leaves}
+            known = (added, *(leaf.segment for leaf in before.leaves))
+            self._folder.discard(segment for segment in known if segment and segment not in kept)
