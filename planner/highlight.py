@@ -10,6 +10,9 @@ from typing import Any
 from esplan.grammar.highlight import Highlight, HighlightField, HighlightOptions
 from esplan.planner.compiler import compile_query
 from esplan.planner.context import Context
+from esplan.planner.queries.combined_fields import CombinedTerm
+from esplan.planner.queries.joins import Join, Nested
+from esplan.planner.queries.more_like_this import MoreLikeThis
 from esplan.planner.tree import Bool, Boost, Boosting, Query
 from esplan.runtime.errors import EsplanError
 from esplan.schema.fields import FieldType
@@ -145,13 +148,9 @@ def _field_plan(
         style.type == "unified"
         and style.require_field_match
         and ctx.mapping.settings["highlight.weight_matches_mode.enabled"]
-        and not any(map(_looks_at_other_documents, query.walk()))
+        and not any(isinstance(node, Nested | Join) for node in query.walk())
     )
     return FieldPlan(name, field, style, readings, whole)
-
-
-def _looks_at_other_documents(node: Query) -> bool:
-    return False
 
 
 @singledispatch
@@ -184,3 +183,20 @@ def _(node: Bool, boost: float, conditions: tuple[Query, ...], certain: bool) ->
         yield from clauses_of(child, boost, conditions, certain)
     for child in node.should:
         yield from clauses_of(child, boost, conditions, False)
+
+
+@clauses_of.register
+def _(node: Join, boost: float, conditions: tuple[Query, ...], certain: bool) -> Iterator[Clause]:
+    return iter(())
+
+
+@clauses_of.register
+def _(node: CombinedTerm, boost: float, conditions: tuple[Query, ...], certain: bool) -> Iterator[Clause]:
+    return (Clause(term, term.field, boost, conditions) for term in node.terms())
+
+
+@clauses_of.register
+def _(node: MoreLikeThis, boost: float, conditions: tuple[Query, ...], certain: bool) -> Iterator[Clause]:
+    """Its terms are chosen on the shard."""
+    names = dict.fromkeys(name for sample in node.samples for name in sample.fields)
+    return (Clause(node, name, boost, conditions) for name in names)

@@ -7,7 +7,8 @@ import numpy as np
 from esplan.executor.highlight import fvh, plain, unified
 from esplan.executor.highlight.matches import Finder
 from esplan.executor.searcher import Searcher
-from esplan.planner.highlight import FieldPlan, HighlightPlan
+from esplan.planner.highlight import Clause, FieldPlan, HighlightPlan, clauses_of
+from esplan.planner.queries.more_like_this import MoreLikeThis
 from esplan.planner.tree import Query
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import Array, Bools
@@ -27,7 +28,7 @@ def highlight_hits(
     results: list[Json] = [{} for _ in sources]
     for field in plan:
         finders = [
-            Finder(reader, clauses, searcher.mapping, field.style)
+            Finder(reader, _expanded(clauses, searcher), searcher.mapping, field.style)
             for reader, clauses in field.readings
             if clauses
         ]
@@ -43,6 +44,17 @@ def highlight_hits(
                 ):
                     results[hit][field.name] = fragments
     return results
+
+
+def _expanded(clauses: Sequence[Clause], searcher: Searcher) -> list[Clause]:
+    leaves = []
+    for clause in clauses:
+        if isinstance(clause.query, MoreLikeThis):
+            chosen = clauses_of(searcher.expand(clause.query), clause.boost, clause.conditions, True)
+            leaves += [leaf for leaf in chosen if leaf.field == clause.field]
+        else:
+            leaves.append(clause)
+    return leaves
 
 
 def _conditions_met(field: FieldPlan, searcher: Searcher, docs: Sequence[int] | Array) -> dict[Query, Bools]:

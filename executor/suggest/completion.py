@@ -103,7 +103,7 @@ def _fuzzy_runs(keys: list[str], prefix: str, fuzzy: FuzzyCompletion) -> Iterato
     while pending:
         path, at, end, rows = pending.pop()
         if len(units(path)) >= len(fixed) and rows.distance <= fuzzy.edits:
-            yield at, end, len(commonprefix([units(path), wanted]))
+            yield at, end, len(commonprefix([units(path), wanted]))  # noqa: RUF071
             continue
         at = bisect_left(keys, path + "\0", at, end)
         while at < end:

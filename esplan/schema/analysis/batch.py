@@ -4,43 +4,45 @@ Where each word can be analysed alone, kernels find and number the words, and th
 once for each distinct one. Other analyzers, and small jobs, go token by token.
 """
 
-import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from esplan.runtime.arrays import I32, I64, Array, frozen
-from esplan.runtime.intrinsics import wrapping_mul
-from esplan.runtime.kernel import KERNELS, kernel, launch, worth_compiling
+from esplan.runtime.arrays import I32, I64, Array
+from esplan.runtime.kernel import worth_compiling
 from esplan.schema.analysis.analyzer import Analyzer, filter_words
 from esplan.schema.analysis.scanner import Scanner, scan_texts
-from esplan.schema.analysis.tokens import LOWERCASE, lowercase
-
-_MULTIPLIER = np.uint64(secrets.randbits(64) | 1)  # Unknown to senders, so they cannot choose collisions.
+from esplan.schema.analysis.tokens import LOWERCASE, Token
+from esplan.schema.analysis.words import Vocabulary, number_words, number_words_in_kernels
 
 
 @dataclass(slots=True)
 class AnalyzedBatch:
     """The tokens of row `rows[i]` are those from `starts[i]` to `starts[i + 1]`, in order of position.
 
-    `terms` are distinct, all in use, and in no order. `rows` ascend, and include rows without tokens.
+    The `vocabulary` is all in use, in no order, and may repeat a term.
+    `rows` ascend, and include rows without tokens.
     `lengths[i]` is the row's length for scoring, in which tokens at one position count once.
     """
 
-    terms: list[str]
+    vocabulary: Vocabulary
     term_ids: I32
     positions: I32
     rows: I32
     starts: I64
     lengths: I32
 
+    @property
+    def terms(self) -> list[str]:
+        return self.vocabulary.strings()
+
 
 @dataclass(slots=True)
 class _Values:
     """Tokens with positions inside their own value; each value's count of tokens and of positions."""
 
-    terms: list[str]
+    vocabulary: Vocabulary
     term_ids: I32
     positions: I32
     counts: I64
@@ -67,7 +69,7 @@ def analyze_batch(
         moved[starts[:-1][lengths > 0]] = True
         lengths = np.diff(_starts(moved)[starts])
     return AnalyzedBatch(
-        values.terms, values.term_ids, values.positions, rows[firsts], starts, lengths.astype(np.int32)
+        values.vocabulary, values.term_ids, values.positions, rows[firsts], starts, lengths.astype(np.int32)
     )
 
 
@@ -102,101 +104,37 @@ def _by_token(analyzer: Analyzer, texts: Sequence[str]) -> _Values:
         counts.append(len(stream.tokens))
         sizes.append(stream.size)
     numbers = np.array(term_ids, np.int32), np.array(positions, np.int32)
-    return _Values(list(ids), *numbers, np.array(counts, np.int64), np.array(sizes, np.int64), True)
+    return _Values(
+        Vocabulary.of(list(ids)), *numbers, np.array(counts, np.int64), np.array(sizes, np.int64), True
+    )
 
 
 def _by_word(analyzer: Analyzer, scanner: Scanner, texts: Sequence[str]) -> _Values:
     filters = analyzer.filters
-    lowered = filters[:1] == (LOWERCASE,)
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    if worth_compiling(scan_texts, int(lengths.sum())):
-        words, word_ids, counts = _number_words_compiled(scanner, texts, lengths, lowered)
+    if worth_compiling(scan_texts, sum(map(len, texts))):
+        lowered = filters[:1] == (LOWERCASE,)
+        vocabulary, word_ids, counts = number_words_in_kernels(scanner, texts, lowered)
         filters = filters[lowered:]
+        if not filters:
+            return _Values(vocabulary, word_ids, _ranks(counts), counts, counts, False)
+        words = vocabulary.strings()
     else:
-        words, word_ids, counts = _number_words(scanner, texts)
-        KERNELS[scan_texts].steps_interpreted += len(word_ids)
-    values = _Values(words, word_ids, _ranks(counts), counts, counts, False)
-    if filters:
-        tokens = filter_words(words, filters)
-        _replace_words(values, [token.term for token in tokens], [token.position for token in tokens])
-    return values
+        words, word_ids, counts = number_words(scanner, texts)
+    return _in_place_of_words(filter_words(words, filters), len(words), word_ids, counts)
 
 
-def _replace_words(values: _Values, terms: list[str], word_of_term: list[int]) -> None:
-    """Put each word's terms, which may be none or several, in its place."""
+def _in_place_of_words(tokens: list[Token], word_count: int, word_ids: I32, sizes: I64) -> _Values:
+    """Put each word's terms, which may be none or several, wherever it stands."""
     ids: dict[str, int] = {}
-    term_ids = np.array([ids.setdefault(term, len(ids)) for term in terms], np.int32)
-    per_word = np.bincount(np.array(word_of_term, np.int64), minlength=len(values.terms))
-    per_token = per_word[values.term_ids]
-    chosen = np.repeat(_starts(per_word)[values.term_ids], per_token)
-    values.overlaps = bool(per_word.max(initial=0) > 1)
-    values.terms = list(ids)
-    values.term_ids = term_ids[chosen + _ranks(per_token) if values.overlaps else chosen]
-    values.positions = np.repeat(values.positions, per_token)
-    values.counts = np.diff(_starts(per_token)[_starts(values.counts)])
-
-
-def _number_words(scanner: Scanner, texts: Sequence[str]) -> tuple[list[str], I32, I64]:
-    ids: dict[str, int] = {}
-    found = [scanner.words(text) for text in texts]
-    word_ids = [ids.setdefault(word, len(ids)) for words in found for word in words]
-    return list(ids), np.array(word_ids, np.int32), np.array(list(map(len, found)), np.int64)
-
-
-def _code_points(text: str) -> Array:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32)
-
-
-def _number_words_compiled(
-    scanner: Scanner, texts: Sequence[str], lengths: I64, lowered: bool
-) -> tuple[list[str], I32, I64]:
-    """The distinct words, the number of each word in the texts, and each text's count of words."""
-    text, automaton = "".join(texts), scanner.automaton
-    if text.isascii():
-        kinds = np.frombuffer(text.translate(automaton.kinds).encode("latin-1"), np.uint8)
-    else:
-        kinds = frozen(automaton.kinds_of(_code_points(text)))
-    spans, counts = np.empty(2 * len(text), np.int32), np.empty(len(texts), np.int64)
-    tables = np.frombuffer(automaton.moves, np.uint8), np.frombuffer(automaton.finals, np.uint8)
-    total = launch(scan_texts, len(text))(kinds, lengths.cumsum(), *tables, scanner.limit, spans, counts)
-
-    text = lowercase(text) if lowered else text
-    word_ids, slots = np.empty(total, np.int32), np.zeros(2 << total.bit_length(), np.int32)
-    number = launch(number_spans, len(text) + KERNELS[scan_texts].steps_interpreted)
-    distinct = number(_code_points(text), spans, _MULTIPLIER, slots, word_ids)
-    bounds = iter(spans[: 2 * distinct].tolist())
-    return [text[start:end] for start, end in zip(bounds, bounds, strict=True)], word_ids, counts
-
-
-@kernel
-def number_spans(points: I32, spans: I32, multiplier: np.uint64, slots: I32, ids: I32) -> int:
-    """Give equal words one number, move each new word's span to the front, and count the distinct ones.
-
-    `slots` is an empty hash table whose size is a power of two above the number of spans.
-    """
-    mask, distinct = len(slots) - 1, 0
-    for token in range(len(ids)):
-        start, end = int(spans[2 * token]), int(spans[2 * token + 1])
-        digest = np.uint64(end - start)
-        for at in range(start, end):
-            digest = wrapping_mul(digest ^ np.uint64(points[np.uint64(at)]), multiplier)
-        slot = int(np.int64(digest >> np.uint64(33))) & mask
-        while slots[slot] and not _same_word(points, spans, int(slots[slot]) - 1, start, end):
-            slot = (slot + 1) & mask
-        if not slots[slot]:
-            spans[2 * distinct], spans[2 * distinct + 1] = start, end
-            distinct += 1
-            slots[slot] = distinct
-        ids[token] = slots[slot] - 1
-    return distinct
-
-
-@kernel(inline=True)
-def _same_word(points: I32, spans: I32, word: int, start: int, end: int) -> bool:
-    known = int(spans[2 * word])
-    if int(spans[2 * word + 1]) - known != end - start:
-        return False
-    at = 0
-    while at < end - start and points[np.uint64(known + at)] == points[np.uint64(start + at)]:
-        at += 1
-    return at == end - start
+    term_ids = np.array([ids.setdefault(token.term, len(ids)) for token in tokens], np.int32)
+    per_word = np.bincount(np.array([token.position for token in tokens], np.int64), minlength=word_count)
+    per_place, overlaps = per_word[word_ids], bool(per_word.max(initial=0) > 1)
+    chosen = np.repeat(_starts(per_word)[word_ids], per_place)
+    return _Values(
+        Vocabulary.of(list(ids)),
+        term_ids[chosen + _ranks(per_place) if overlaps else chosen],
+        np.repeat(_ranks(sizes), per_place),
+        np.diff(_starts(per_place)[_starts(sizes)]),
+        sizes,
+        overlaps,
+    )

@@ -10,14 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from esplan.runtime.arrays import I32, I64, U8, Array
+from esplan.runtime.arrays import I32, I64, U8
 from esplan.runtime.kernel import kernel
 from esplan.schema.analysis.tokens import Token
 
 KINDS = 32  # A character outside the BMP has this added to its kind, since Java counts it twice.
 ROW = 2 * KINDS
 START = 1  # State 0 is the dead one.
-UNKNOWN = 255
+CONTINUATION = KINDS - 1  # The later bytes of a character leave the state as it is.
+_ASCII = bytes(range(0x80))
 
 
 class Lazy(dict[int, Any]):
@@ -53,22 +54,22 @@ class Automaton:
             edges = [edge for name in state for edge in rules.get(name, ())]
             targets = [frozenset(to for on, to in edges if kind in on) for kind in kinds]
             states.extend(target for target in dict.fromkeys(targets) if target not in states)
-            moves += bytes(map(states.index, targets)).ljust(KINDS, b"\0") * 2
+            row = bytes(map(states.index, targets)).ljust(CONTINUATION, b"\0")
+            moves += (row + bytes([0 if "start" in state else states.index(state)])) * 2
         self.moves = bytes(moves)
         self.finals = bytes(next((i for i, name in enumerate(accepts, 1) if name in s), 0) for s in states)
 
     @cached_property
-    def _kind_table(self) -> U8:
-        return np.full(0x110000, UNKNOWN, np.uint8)
+    def _kind_of_byte(self) -> bytes:
+        return bytes(self.kinds[byte] if byte < 0x80 else CONTINUATION for byte in range(256))
 
-    def kinds_of(self, points: Array) -> U8:
-        """The kind of each of many code points."""
-        table = self._kind_table
-        kinds = table.take(points)
-        if len(kinds) and kinds.max() == UNKNOWN:
-            unseen = np.flatnonzero(np.bincount(points[kinds == UNKNOWN]))
-            table[unseen] = [self.kinds[point] for point in unseen.tolist()]
-            kinds = table.take(points)
+    def kinds_of(self, data: bytes) -> U8:
+        """For UTF-8: a character's kind at its first byte, and CONTINUATION at its others."""
+        kinds = np.frombuffer(bytearray(data).translate(self._kind_of_byte), np.uint8)
+        if not data.isascii():
+            chars = data.translate(None, _ASCII).decode()
+            firsts = np.frombuffer(data, np.uint8) >= 0xC0
+            kinds[firsts] = np.frombuffer(chars.translate(self.kinds).encode(), np.uint8)
         return kinds
 
 
@@ -83,8 +84,8 @@ def next_token(kinds: U8, at: int, stop: int, moves: U8, finals: U8, limit: int)
         while ahead < stop:
             kind = int(kinds[ahead])
             state = int(moves[state * ROW + kind])
-            room -= 1 + (kind >= KINDS)
-            if state == 0 or (room < 0 and ahead > at):
+            room -= int(kind != CONTINUATION) + int(kind >= KINDS)
+            if state == 0 or (room < 0 and kind != CONTINUATION and ahead > at):
                 break
             ahead += 1
             if finals[state]:
