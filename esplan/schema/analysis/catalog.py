@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
 
+from esplan.grammar.faults import did_you_mean
 from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.runtime.plugins import import_submodules
 from esplan.schema.analysis import options as types
@@ -28,6 +28,12 @@ STANDARD = Analyzer("standard", standard_tokenizer(), (LOWERCASE,), stage_names=
 @cache
 def _load_types() -> None:
     import_submodules("esplan.schema.analysis.components")
+
+
+class UnknownComponent(EsplanError):
+    def __init__(self, kind: str, name: str, known: Iterable[str]) -> None:
+        reason = f"failed to find {kind} under name [{name}]"
+        super().__init__(reason, code="unknown-analyzer", help=did_you_mean(name, known))
 
 
 class Analysis:
@@ -90,25 +96,29 @@ class Analysis:
 
     def _build_analyzer(self, name: str) -> Analyzer:
         if not self.has_analyzer(name):
-            close = difflib.get_close_matches(name, [*self._defined["analyzer"], *types.analyzer], 1)
-            remedy = f"did you mean `{close[0]}`?" if close else None
+            remedy = did_you_mean(name, [*self._defined["analyzer"], *types.analyzer])
             raise EsplanError(f"failed to find analyzer [{name}]", code="unknown-analyzer", help=remedy)
         if name in ("standard", "default") and not self.defines(name):
             return STANDARD
         values = self._defined["analyzer"].get(name, {"type": name})
         if values.get("type", "custom") != "custom":
             return self.build("analyzer", types.analyzer, name)
-        options = Options(name, values, self)
+        return self._custom_analyzer(Options(name, values, self))
+
+    def _custom_analyzer(self, options: Options) -> Analyzer:
+        name = options.name
         if "tokenizer" not in options:
-            lacks = "Custom Analyzer [{}] must be configured with a tokenizer"
-            raise EsplanError(
-                lacks.format(name)
-                if "type" in options
-                else f"analyzer [{name}] must specify either an analyzer type, or a tokenizer"
+            if "type" in options:
+                raise EsplanError(f"Custom Analyzer [{name}] must be configured with a tokenizer")
+            raise EsplanError(f"analyzer [{name}] must specify either an analyzer type, or a tokenizer")
+        try:
+            chain = self.chain(
+                name, options.text("tokenizer"), options.texts("filter"), options.texts("char_filter")
             )
-        chain = self.chain(
-            name, options.text("tokenizer"), options.texts("filter"), options.texts("char_filter")
-        )
+        except UnknownComponent as error:
+            raise EsplanError(
+                f"Custom Analyzer [{name}] {error.reason}", code=error.code, help=error.help
+            ) from None
         gaps = options.number("position_increment_gap", 100), options.number("offset_gap", 1)
         return replace(chain, position_increment_gap=gaps[0], offset_gap=gaps[1])
 
@@ -161,7 +171,7 @@ class Analysis:
         if type_name in registry.unsupported:
             raise Unsupported(f"the {kind} [{type_name}]")
         if values is None:
-            raise EsplanError(f"failed to find {kind} under name [{name}]", code="unknown-analyzer")
+            raise UnknownComponent(kind, name, [*self._defined[kind], *registry])
         if not type_name:
             raise EsplanError(f"{kind} [{name}] must specify a type")
         raise EsplanError(f"Unknown {kind} type [{type_name}] for [{name}]")

@@ -14,6 +14,7 @@ from esplan.schema.analysis.analyzer import Analyzer
 from esplan.schema.analysis.catalog import Analysis
 from esplan.schema.analysis.characters import utf16_offsets
 from esplan.schema.analysis.tokens import Token
+from esplan.schema.analysis.values import indexing_analyzer
 
 if TYPE_CHECKING:
     from esplan.schema.mapping import Mapping
@@ -119,7 +120,7 @@ def _field_analyzer(name: str, mapping: Mapping | None) -> Analyzer:
         raise EsplanError(
             f"Can't process field [{name}], Analysis requests are only supported on tokenized fields"
         )
-    return field.search_analyzer or replace(mapping.analysis.analyzer("keyword"), position_increment_gap=0)
+    return replace(indexing_analyzer(field), position_increment_gap=0)
 
 
 def _check_count(count: int, limit: int) -> None:

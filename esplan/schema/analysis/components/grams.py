@@ -9,7 +9,7 @@ from esplan.runtime.errors import EsplanError
 from esplan.schema.analysis.components.selection import membership, stop_words
 from esplan.schema.analysis.components.tokenizers import gram_sizes, grams, limited_gram_sizes
 from esplan.schema.analysis.options import Options, token_filter
-from esplan.schema.analysis.tokens import Filter, Step, Stream, Token, expanding, lowercase, rewriting
+from esplan.schema.analysis.tokens import Filter, Step, Stream, Token, expanding, rewriting
 
 
 def _gram_filter(options: Options, sizes: range, *, edge: bool) -> Filter:
@@ -38,7 +38,7 @@ def edge_ngram(options: Options) -> Filter:
 
 @token_filter("dictionary_decompounder")
 def dictionary_decompounder(options: Options) -> Filter:
-    known = set(map(lowercase, options.required_lines("word_list")))
+    is_word = membership(options.required_lines("word_list"), options.flag("word_list_case"))
     least, longest_only = options.number("min_word_size", 5), options.flag("only_longest_match")
     sizes = range(options.number("min_subword_size", 2, least=1), options.number("max_subword_size", 15) + 1)
 
@@ -48,7 +48,7 @@ def dictionary_decompounder(options: Options) -> Filter:
         covered = 0
         for start in range(len(term) if len(term) >= least else 0):
             pieces = [term[start:end] for _, end in grams(start, len(term), sizes, edge=True)]
-            words = [piece for piece in pieces if lowercase(piece) in known]
+            words = [piece for piece in pieces if is_word(piece)]
             if not longest_only:
                 yield from map(token.with_term, words)
             elif words and start >= covered:
@@ -165,6 +165,8 @@ def cjk_bigram(options: Options) -> Filter:
                     Token(char, 0, at, at + 1, "<SINGLE>") for at, char in enumerate(token.term, token.start)
                 ]
                 end = token.end
+                if token.term:
+                    run[-1].end = end
             else:
                 yield increment, token
         yield from _bigrams(run, unigrams)

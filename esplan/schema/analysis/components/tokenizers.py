@@ -201,7 +201,7 @@ _COUNTRIES = (
     "h[kmnrtu]|i[del-oq-t]|j[emop]|k[eghimnprwyz]|l[abcikr-vy]|m[acdeghk-z]|n[acefgilopruz]|om|"
     "p[ae-hk-nrstwy]|qa|r[eosuw]|s[a-eg-or-vxyz]|t[cdfghj-ortvwz]|u[agksyz]|v[aceginu]|w[fs]|y[et]|z[amw]"
 )
-_DOMAIN = rf"(?:{_LABEL}\.){{1,20}}(?:{_TOP_DOMAINS}|{_COUNTRIES})(?![a-z0-9]|\.[a-z0-9])"
+_DOMAIN = rf"(?:{_LABEL}\.){{1,20}}(?:{_TOP_DOMAINS}|{_COUNTRIES})(?![a-z0-9]|\.[a-z0-9])\.?"
 _ATOM = r"[a-z0-9!#$%&'*+/=?^_`{|}~-]{1,64}+"
 _REST = r"(?::[0-9]{1,5})?(?:[/?#][\w!$&'()*+,;=.~%:@/?#-]*)?"
 _ADDRESS = re.compile(
