@@ -58,7 +58,8 @@ def _merge_list(fields: Any) -> Any:
         return fields
     if not all(isinstance(entry, dict) and len(entry) == 1 for entry in fields):
         raise malformed(
-            "[fields] can be a single object with any number of fields or an array where each entry is an object with a single field"
+            "[fields] can be a single object with any number of fields "
+            "or an array where each entry is an object with a single field"
         )
     return {name: options for entry in fields for name, options in entry.items()}
 

@@ -80,8 +80,8 @@ def _check_length(field: FieldPlan, texts: list[str], searcher: Searcher, doc: i
     options = field.field.options
     if "offsets" not in f"{getattr(options, 'term_vector', '')} {getattr(options, 'index_options', '')}":
         raise EsplanError(
-            f"The length [{length}] of field [{field.name}] in doc[{doc}]/index[{searcher.index}] exceeds the "
-            f"[index.highlight.max_analyzed_offset] limit [{limit}]. To avoid this error, set the query parameter "
-            f"[max_analyzed_offset] to a value less than index setting [{limit}] and this will tolerate long "
-            "field values by truncating them."
+            f"The length [{length}] of field [{field.name}] in doc[{doc}]/index[{searcher.index}] exceeds "
+            f"the [index.highlight.max_analyzed_offset] limit [{limit}]. To avoid this error, set the query "
+            f"parameter [max_analyzed_offset] to a value less than index setting [{limit}] and this will "
+            "tolerate long field values by truncating them."
         )

@@ -25,7 +25,7 @@ _SENTENCE_CATEGORIES = {
 }  # fmt: skip
 # A full stop ends a sentence before a capital, or before opening marks and symbols (x) and then a letter.
 _SENTENCE_END = re.compile(
-    r"p|d[ m]*|![!.cqm]*[ m]*p?|\.(?<!\.\.)[.cqm]*(?: [ m]*+(?=A)|[ m]*+(?=[oqx][oqxm]{0,30}[aA]))"
+    r"p|d[ m]*|![!.cqm]*[ m]*p?|\.[.cqm]{0,30}(?: [ m]*+(?=A)|[ m]*+(?=[oqx][oqxm]{0,30}[aA]))"
 )
 
 _WORD_CHARS = {
@@ -45,7 +45,8 @@ _WORD_CHARS = {
     "々": "i",
 }
 _WORD_CATEGORIES = {
-    "L": "a", "Mc": "a", "N": "0", "Pd": "-", "Pc": "-", "Sc": "$", "Zs": " ", "Mn": "m", "Me": "m", "Cf": "m",
+    "L": "a", "Mc": "a", "N": "0", "Pd": "-", "Pc": "-", "Sc": "$", "Zs": " ",
+    "Mn": "m", "Me": "m", "Cf": "m",
 }  # fmt: skip
 _LETTERS, _NUMBER = r"a[am]*+(?:[-q.]a[am]*+)*+d?", r"0[0m]*+(?:[q,.]0[0m]*+)*+"
 _WORD = re.compile(

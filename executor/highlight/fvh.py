@@ -60,7 +60,8 @@ def _phrases(texts: list[str], finders: list[Finder], limit: int) -> list[Phrase
 
 def _marks(match: Match, tag: int) -> list[Mark]:
     """Neighbouring terms of a phrase share one mark."""
-    marks, position = [], -2
+    marks: list[Mark] = []
+    position = -2
     for token in match.tokens:
         start = marks.pop()[0] if token.position == position + 1 else token.start
         marks.append((start, token.end, tag))

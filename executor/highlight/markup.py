@@ -17,7 +17,8 @@ def marked(text: str, start: int, end: int, marks: Iterable[Mark], style: Style)
             merged[-1][1] = max(last, merged[-1][1])
         else:
             merged.append([max(first, start), last, tag])
-    pieces, pre_tags, post_tags = [], style.pre_tags, style.post_tags
+    pieces: list[str] = []
+    pre_tags, post_tags = style.pre_tags, style.post_tags
     for first, last, tag in merged:
         pieces += text[start:first], pre_tags[tag % len(pre_tags)]
         start = min(last, end)

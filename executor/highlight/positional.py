@@ -66,7 +66,7 @@ def _in_order(tokens: list[Token]) -> list[Token]:
 
 
 def _occurrences(slots: list[list[Token]], positions: tuple[int, ...], slop: int) -> Iterator[list[Token]]:
-    """Hold one token of each slot, and keep replacing the one that lags most behind its place in the phrase."""
+    """Hold one token of each slot, and keep replacing the one that lags furthest behind its place."""
     held = [0] * len(slots)
     while all(at < len(slot) for at, slot in zip(held, slots, strict=True)):
         tokens = [slot[at] for at, slot in zip(held, slots, strict=True)]

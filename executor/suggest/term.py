@@ -20,7 +20,8 @@ def corrections(plan: TermPlan, word: str, searcher: Searcher) -> list[Json]:
     if len(word) < model.min_word_length:
         return []
     size = model.shard_size or max(model.size, 5)
-    inspections, found = size * model.max_inspections, {}
+    inspections = size * model.max_inspections
+    found: dict[str, Expansion] = {}
     for edits in range(1, model.max_edits + 1):
         query = Fuzzy(plan.field.name, word, edits, max(model.prefix_length, edits - 1))
         near = _eligible(model, word, expansions(query, searcher.leaves, MAX_CLAUSES), searcher)

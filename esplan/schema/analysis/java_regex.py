@@ -21,6 +21,16 @@ _POSIX = "Lower Upper Alpha Digit Alnum Punct Graph Print Blank Cntrl XDigit Spa
 _ESCAPE = re.compile(r"\\Q(.*?)(?:\\E|\Z)|\\([pP])\{(\w+)\}|\\x\{(\w{1,6})\}|\\k<(\w+)>|\\(.)", re.DOTALL)
 
 
+def seconds_for(text: str) -> float:
+    may_block()
+    return SECONDS * (1 + len(text) / 1e6)
+
+
+def too_slow(pattern: str, text: str) -> EsplanError:
+    reason = f"The regular expression [{pattern}] took too long on a text of [{len(text)}] characters"
+    return EsplanError(reason, code="slow-regex", help="avoid repeats inside repeats")
+
+
 class JavaRegex:
     def __init__(self, pattern: str, flags: str = "") -> None:
         import regex
@@ -43,20 +53,16 @@ class JavaRegex:
         self.groups: int = self._compiled.groups
 
     def matches(self, text: str) -> list[Match]:
-        return self._timed(lambda limit: list(self._compiled.finditer(text, timeout=limit)), text)  # type: ignore[no-any-return]
+        try:
+            return list(self._compiled.finditer(text, timeout=seconds_for(text)))
+        except TimeoutError:
+            raise too_slow(self.pattern, text) from None
 
     def matches_whole(self, text: str) -> bool:
-        return bool(self._timed(lambda limit: self._compiled.fullmatch(text, timeout=limit), text))
-
-    def _timed(self, search: Callable[[float], Any], text: str) -> Any:
-        may_block()
         try:
-            return search(SECONDS * (1 + len(text) / 1e6))
+            return bool(self._compiled.fullmatch(text, timeout=seconds_for(text)))
         except TimeoutError:
-            reason = (
-                f"The regular expression [{self.pattern}] took too long on a text of [{len(text)}] characters"
-            )
-            raise EsplanError(reason, code="slow-regex", help="avoid repeats inside repeats") from None
+            raise too_slow(self.pattern, text) from None
 
     def replacement(self, template: str) -> Callable[[Match], str]:
         """What a match becomes under a template with `$1`, `${name}` and backslashes."""

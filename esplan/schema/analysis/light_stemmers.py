@@ -49,8 +49,17 @@ _FRENCH_ENDINGS = r"""
     10 catrice>quer  9 cateur>quer  9 atrice>er  8 ateur>er  8 trice>ter  7 trice>teur  6 ième>
     8 teuse>ter  7 teur>ter  6 euse>eu  9 ère>er  8 ive>if  5 ([fm])olle>\1ou  10 nnelle>n  10 nnel>n
     5 ète>et  9 esse>e  8 inage>in  13 ualisation>uel  10 isation>  10 isateur>  9 [ai]tion>
-    13 esseique>e  12 inageique>in  17 ualisationique>uel  14 isationique>  14 isateurique>  13 [ai]tionique>  9 ique>
+    13 esseique>e  12 inageique>in  17 ualisationique>uel  14 isationique>
+    14 isateurique>  13 [ai]tionique>  9 ique>
 """
+
+_FRENCH_X = _first_of("0 aux>al  0 x>")
+_FRENCH_INFLECTIONS = _stages("0 s>", "0 r>", "0 e>", "0 é>", r"0 ([^\W\d_])\1>\1")
+
+
+def _minimal_french(word: str) -> str:
+    return _FRENCH_X(word) if word.endswith("x") else _FRENCH_INFLECTIONS(word)
+
 
 LIGHT_STEMMERS: dict[str, Stage] = {
     "light_french": _stages(
@@ -82,8 +91,5 @@ LIGHT_STEMMERS: dict[str, Stage] = {
     ),
     "light_spanish": _stages(_VOWELS, "0 [oae]>  0 eses>es  0 ces>z  0 [oae]s>", length=5),
     "minimal_english": _stages(r"4 (?<![ae])ies>y  3 (?<![us])(?<![iaoe]e)s>"),
-    "minimal_french": _stages(
-        lambda word: _first_of("0 aux>al  0 x>")(word) if word[-1] == "x" else _MINIMAL_FRENCH(word), length=6
-    ),
+    "minimal_french": _stages(_minimal_french, length=6),
 }
-_MINIMAL_FRENCH = _stages("0 s>", "0 r>", "0 e>", "0 é>", r"0 ([^\W\d_])\1>\1")

@@ -126,8 +126,9 @@ def _field_analyzer(name: str, mapping: Mapping | None) -> Analyzer:
 def _check_count(count: int, limit: int) -> None:
     if count > limit:
         raise EsplanError(
-            f"The number of tokens produced by calling _analyze has exceeded the allowed maximum of [{limit}]."
-            " This limit can be set by changing the [index.analyze.max_token_count] index level setting.",
+            "The number of tokens produced by calling _analyze has exceeded the allowed maximum of "
+            f"[{limit}]. This limit can be set by changing the [index.analyze.max_token_count] index level "
+            "setting.",
             "illegal_state_exception",
         )
 

@@ -16,6 +16,7 @@ from esplan.schema.analysis.tokens import Token
 
 KINDS = 32  # A character outside the BMP has this added to its kind, since Java counts it twice.
 ROW = 2 * KINDS
+HOPELESS = 1024  # How far to read on without finding a token; it keeps the time linear under any limit.
 START = 1  # State 0 is the dead one.
 CONTINUATION = KINDS - 1  # The later bytes of a character leave the state as it is.
 _ASCII = bytes(range(0x80))
@@ -90,6 +91,8 @@ def next_token(kinds: U8, at: int, stop: int, moves: U8, finals: U8, limit: int)
             ahead += 1
             if finals[state]:
                 final, end = int(finals[state]), ahead
+            elif ahead - end > HOPELESS:
+                break
         if final:
             return at, end, final
         at += 1

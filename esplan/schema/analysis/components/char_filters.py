@@ -50,7 +50,9 @@ def pattern_replace(options: Options) -> CharFilter:
         raise EsplanError(f"pattern is missing for [{options.name}] char filter of type 'pattern_replace'")
     pattern = JavaRegex(options.text("pattern"), options.text("flags"))
     expand = pattern.replacement(options.text("replacement"))
-    return CharFilter(lambda text: replaced(text, ((*m.span(), expand(m)) for m in pattern.matches(text))))
+    return CharFilter(
+        lambda text: replaced(text, ((m.start(), m.end(), expand(m)) for m in pattern.matches(text)))
+    )
 
 
 _INLINE_TAGS = frozenset(
@@ -67,8 +69,9 @@ _MARKUP = re.compile(
     | <!\[CDATA\[(?P<data>.*?)(?:\]\]>|\Z)
     | <[!?][^<>]*+> | </?[^\W\d][\w:.-]*+\Z
     | <\s*+(?P<hidden>script|style)(?:\s[^<>]*+)?>.*?(?:</\s*+(?P=hidden)\s*+>|\Z)
-    | <\s*+/?\s*+(?P<tag>[^\W\d][\w:.-]*+)(?:\s(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>])*+)?/?>
-    | &(?:\#(?P<number>[0-9]{1,7})|\#x(?P<hex>[0-9a-f]{1,6})|(?P<entity>[a-z][a-z0-9]{1,8}))(?:;|(?=[\s<&]|\Z))
+    | <\s*+/?\s*+(?P<tag>[^\W\d][\w:.-]*+)(?:\s(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>=]++|=){0,400}+)?/?>
+    | &(?:\#(?P<number>[0-9]{1,7})|\#x(?P<hex>[0-9a-f]{1,6})|(?P<entity>[a-z][a-z0-9]{1,8}))
+      (?:;|(?=[\s<&]|\Z))
     """,
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )

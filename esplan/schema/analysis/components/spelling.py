@@ -74,7 +74,7 @@ def decimal_digit(_: Options) -> Filter:
 
 @token_filter("german_normalization")
 def german_normalization(_: Options) -> Filter:
-    """Umlauts lose their dots, and the `e` that stands for dots goes: after a or o, or a `u` that follows no vowel."""
+    """Umlauts lose their dots, also where they are written ae, oe and ue."""
     syllable = re.compile("([ao]|u)e|[eiqyäöü]u*|[ao]u+|uu+")
     return rewriting(
         lambda term: syllable.sub(lambda m: m[1] or m[0], term).translate(_GERMAN), normalizes=True

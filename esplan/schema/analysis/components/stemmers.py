@@ -14,21 +14,11 @@ from esplan.schema.analysis.options import Options, token_filter
 from esplan.schema.analysis.porter import porter_stem
 from esplan.schema.analysis.tokens import Filter, Token, expanding, rewriting
 
-_SNOWBALL = {
-    **{
-        name: name
-        for name in """armenian basque catalan danish english estonian finnish french german hungarian irish
-        italian lithuanian norwegian porter portuguese romanian russian serbian spanish swedish turkish""".split()  # noqa: SIM905
-    },
-    "dutch": "dutch_porter",
-    "german2": "german",
-    "porter2": "english",
-}
-_OWN = {
-    "english": porter_stem,
-    "porter": porter_stem,
-    **LIGHT_STEMMERS,
-}
+_SNOWBALL_LANGUAGES = """armenian basque catalan danish english estonian finnish french german hungarian irish
+    italian lithuanian norwegian porter portuguese romanian russian serbian spanish swedish turkish"""
+_SNOWBALL = {name: name for name in _SNOWBALL_LANGUAGES.split()}
+_SNOWBALL |= {"dutch": "dutch_porter", "german2": "german", "porter2": "english"}
+_OWN = {"english": porter_stem, "porter": porter_stem, **LIGHT_STEMMERS}
 _UNSUPPORTED = re.compile(
     "(light|minimal)_.*|.*_(plural|rslp|kp)|kp|kstem|lovins|arabic|bengali|brazilian|bulgarian|czech|galician|"
     "greek|hindi|indonesian|latvian|persian|sorani"

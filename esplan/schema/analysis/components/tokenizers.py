@@ -1,15 +1,16 @@
 """The tokenizers."""
 
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
 from esplan.grammar.regexp import regexp_automaton
 from esplan.runtime.errors import EsplanError
 from esplan.schema.analysis.characters import CLASSES, is_whitespace, unescape
-from esplan.schema.analysis.java_regex import JavaRegex
+from esplan.schema.analysis.java_regex import JavaRegex, seconds_for, too_slow
 from esplan.schema.analysis.options import Options, tokenizer
-from esplan.schema.analysis.scanner import Scanner, runs_of
+from esplan.schema.analysis.scanner import runs_of
 from esplan.schema.analysis.tokens import Token, Tokenizer, check_growth, collected, lowercase, whole_text
 from esplan.schema.analysis.word_breaks import standard_tokenizer
 
@@ -43,7 +44,7 @@ def _max_length(options: Options) -> int:
 
 
 @tokenizer("standard")
-def standard(options: Options) -> Scanner:
+def standard(options: Options) -> Tokenizer:
     return standard_tokenizer(_max_length(options))
 
 
@@ -94,8 +95,10 @@ def _longest_matches(options: Options) -> Callable[[str], Iterator[Span]]:
     automaton = regexp_automaton(options.text("pattern"))
 
     def spans(text: str) -> Iterator[Span]:
-        at = 0
+        at, deadline = 0, time.monotonic() + seconds_for(text)
         while at < len(text):
+            if time.monotonic() > deadline:
+                raise too_slow(options.text("pattern"), text)
             end = automaton.longest_match(text, at)
             if end > at:
                 yield at, end
@@ -213,7 +216,7 @@ _ADDRESS = re.compile(
 
 @tokenizer("uax_url_email")
 def uax_url_email(options: Options) -> Tokenizer:
-    words = standard(options)
+    words = standard_tokenizer(_max_length(options))
 
     def tokenize(text: str) -> list[Token]:
         tokens: list[Token] = []
