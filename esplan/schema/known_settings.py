@@ -1,11 +1,11 @@
 """Elasticsearch's index settings: their types, their defaults, and when they may change."""
 
-import difflib
 import re
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from esplan.runtime.errors import EsplanError, Unsupported
+from esplan.runtime.units import parse_millis
 
 Reader: TypeAlias = Callable[[str, Any], Any]  # From a setting's key and text to its value.
 Scope: TypeAlias = Literal["dynamic", "static", "final", "private"]
@@ -21,7 +21,7 @@ class Setting(NamedTuple):
         return None if self.text is None else self.read("", self.text)
 
 
-def _as_is(key: str, text: Any) -> Any:
+def as_is(key: str, text: Any) -> Any:
     return text
 
 
@@ -29,7 +29,7 @@ def _names(key: str, text: Any) -> list[str]:
     return text if isinstance(text, list) else [name.strip() for name in text.split(",")]
 
 
-def _integer(least: int, most: int = 2**31 - 1) -> Reader:
+def integer(least: int, most: int = 2**31 - 1) -> Reader:
     def read(key: str, text: Any) -> int:
         fault = f"Failed to parse value [{text}] for setting [{key}]"
         if not re.fullmatch(r"[+-]?[0-9]{1,19}", str(text)):
@@ -41,7 +41,7 @@ def _integer(least: int, most: int = 2**31 - 1) -> Reader:
     return read
 
 
-def _flag(key: str, text: Any) -> bool:
+def flag(key: str, text: Any) -> bool:
     if text not in ("true", "false"):
         raise EsplanError(f"Failed to parse value [{text}] as only [true] or [false] are allowed.")
     return bool(text == "true")
@@ -65,46 +65,42 @@ def _refused(key: str, text: Any) -> None:
     raise Unsupported(f"The setting [{key}]", at=("settings", key))
 
 
-_MILLIS = {"nanos": 1e-6, "micros": 1e-3, "ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000}
+def _duration(key: str, text: Any) -> int:
+    return parse_millis(text, key)
 
 
-def duration_millis(key: str, text: Any) -> int:
-    """A time value such as `30s`, given for `key`, in milliseconds; `-1` stands for never."""
-    if str(text) in ("-1", "0"):
-        return int(text)
-    found = re.fullmatch(r"\s*(-1|[0-9]{1,19})\s*([a-z]+)\s*", str(text).lower())
-    if not found or found[2] not in _MILLIS:
-        raise EsplanError(
-            f"failed to parse setting [{key}] with value [{text}] as a time value: unit is missing or unrecognized"
-        )
-    return max(int(int(found[1]) * _MILLIS[found[2]]), -1)
+def _always_on(key: str, text: Any) -> bool:
+    if not flag(key, text):
+        raise EsplanError(f"Creating indices with soft-deletes disabled is no longer supported: [{key}]")
+    return True
 
 
 def _limit(default: int, least: int = 1) -> Setting:
-    return Setting(_integer(least), str(default))
+    return Setting(integer(least), str(default))
 
 
 KNOWN: dict[str, Setting] = {
-    "number_of_shards": Setting(_integer(1, 1024), "1", "final"),
-    "number_of_routing_shards": Setting(_integer(1), None, "final"),
-    "routing_partition_size": Setting(_integer(1), "1", "final"),
+    "number_of_shards": Setting(integer(1, 1024), "1", "final"),
+    "number_of_routing_shards": Setting(integer(1), None, "final"),
+    "routing_partition_size": Setting(integer(1), "1", "final"),
     "number_of_replicas": _limit(1, 0),
-    "auto_expand_replicas": Setting(_as_is, "false"),
+    "auto_expand_replicas": Setting(as_is, "false"),
     "mode": Setting(_one_of("standard", "lookup", refused=("time_series", "logsdb")), "standard", "final"),
-    "hidden": Setting(_flag, "false"),
-    "refresh_interval": Setting(duration_millis, "1s"),
-    "gc_deletes": Setting(duration_millis, "60s"),
+    "soft_deletes.enabled": Setting(_always_on, "true", "final"),
+    "hidden": Setting(flag, "false"),
+    "refresh_interval": Setting(_duration, "1s"),
+    "gc_deletes": Setting(_duration, "60s"),
     "translog.durability": Setting(_one_of("request", "async"), "REQUEST"),
-    "translog.sync_interval": Setting(duration_millis, "5s"),
-    "requests.cache.enable": Setting(_flag, "true"),
-    "queries.cache.enabled": Setting(_flag, "true", "static"),
-    "default_pipeline": Setting(_as_is, "_none"),
-    "final_pipeline": Setting(_as_is, "_none"),
-    "blocks.read_only": Setting(_flag, "false"),
-    "blocks.read_only_allow_delete": Setting(_flag, "false"),
-    "blocks.read": Setting(_flag, "false"),
-    "blocks.write": Setting(_flag, "false"),
-    "blocks.metadata": Setting(_flag, "false"),
+    "translog.sync_interval": Setting(_duration, "5s"),
+    "requests.cache.enable": Setting(flag, "true"),
+    "queries.cache.enabled": Setting(flag, "true", "static"),
+    "default_pipeline": Setting(as_is, "_none"),
+    "final_pipeline": Setting(as_is, "_none"),
+    "blocks.read_only": Setting(flag, "false"),
+    "blocks.read_only_allow_delete": Setting(flag, "false"),
+    "blocks.read": Setting(flag, "false"),
+    "blocks.write": Setting(flag, "false"),
+    "blocks.metadata": Setting(flag, "false"),
     "max_result_window": _limit(10_000),
     "max_inner_result_window": _limit(100),
     "max_rescore_window": _limit(10_000),
@@ -118,32 +114,32 @@ KNOWN: dict[str, Setting] = {
     "max_slices_per_scroll": _limit(1024),
     "analyze.max_token_count": _limit(10_000),
     "highlight.max_analyzed_offset": _limit(1_000_000),
-    "highlight.weight_matches_mode.enabled": Setting(_flag, "true"),
+    "highlight.weight_matches_mode.enabled": Setting(flag, "true"),
     "query.default_field": Setting(_names, ["*"]),
-    "query.parse.allow_unmapped_fields": Setting(_flag, "true", "static"),
-    "query_string.lenient": Setting(_flag, "false", "static"),
-    "percolator.map_unmapped_fields_as_text": Setting(_flag, "false", "static"),
+    "query.parse.allow_unmapped_fields": Setting(flag, "true", "static"),
+    "query_string.lenient": Setting(flag, "false", "static"),
+    "percolator.map_unmapped_fields_as_text": Setting(flag, "false", "static"),
     "mapping.total_fields.limit": _limit(1000, 0),
-    "mapping.total_fields.ignore_dynamic_beyond_limit": Setting(_flag, "false"),
+    "mapping.total_fields.ignore_dynamic_beyond_limit": Setting(flag, "false"),
     "mapping.depth.limit": _limit(20),
     "mapping.nested_fields.limit": _limit(50, 0),
     "mapping.nested_objects.limit": _limit(10_000, 0),
-    "mapping.field_name_length.limit": Setting(_integer(1, 2**63 - 1), str(2**63 - 1)),
-    "mapping.coerce": Setting(_flag, "true", "static"),
-    "mapping.ignore_malformed": Setting(_flag, "false", "static"),
-    "mapping.ignore_above": Setting(_integer(0), str(2**31 - 1), "static"),
-    "mapping.exclude_source_vectors": Setting(_flag, "true", "final"),
+    "mapping.field_name_length.limit": Setting(integer(1, 2**63 - 1), str(2**63 - 1)),
+    "mapping.coerce": Setting(flag, "true", "static"),
+    "mapping.ignore_malformed": Setting(flag, "false", "static"),
+    "mapping.ignore_above": Setting(integer(0), str(2**31 - 1), "static"),
+    "mapping.exclude_source_vectors": Setting(flag, "true", "final"),
     "mapping.source.mode": Setting(_one_of("stored", "disabled", refused=("synthetic",)), "STORED", "final"),
     "sort.field": Setting(_refused, None, "final"),
     "sort.order": Setting(_refused, None, "final"),
     "sort.mode": Setting(_refused, None, "final"),
     "sort.missing": Setting(_refused, None, "final"),
     "routing_path": Setting(_refused, None, "final"),
-    "creation_date": Setting(_as_is, None, "private"),
-    "uuid": Setting(_as_is, None, "private"),
-    "provided_name": Setting(_as_is, None, "private"),
-    "version.created": Setting(_as_is, None, "private"),
-    "verified_before_close": Setting(_as_is, None, "private"),
+    "creation_date": Setting(as_is, None, "private"),
+    "uuid": Setting(as_is, None, "private"),
+    "provided_name": Setting(as_is, None, "private"),
+    "version.created": Setting(as_is, None, "private"),
+    "verified_before_close": Setting(as_is, None, "private"),
 }
 
 GROUPS = ("analysis", "similarity")
@@ -164,11 +160,13 @@ def lookup(key: str) -> Setting:
     if name in KNOWN:
         return KNOWN[name]
     if "." in name and name.partition(".")[0] in GROUPS:
-        return Setting(_as_is, None, "static")
+        return Setting(as_is, None, "static")
     for scope, pattern in _IDLE.items():
         if re.fullmatch(pattern, name):
-            return Setting(_as_is, None, scope)
-    close = difflib.get_close_matches(name, KNOWN, n=1, cutoff=0.8)
+            return Setting(as_is, None, scope)
+    from difflib import get_close_matches
+
+    close = get_close_matches(name, KNOWN, n=1, cutoff=0.8)
     hint = (
         f"did you mean [index.{close[0]}]?"
         if close

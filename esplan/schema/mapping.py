@@ -2,54 +2,199 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
 
+from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
-from esplan.schema.fields import FieldType
+from esplan.runtime.wildcards import matches
+from esplan.schema import definitions
+from esplan.schema.analysis import Analysis
+from esplan.schema.definitions import bad_mapping
+from esplan.schema.dynamic import DynamicRules
+from esplan.schema.fields.base import Environment, FieldType
+from esplan.schema.fields.metadata import METADATA_NAMES, metadata_field
+from esplan.schema.layout import Layout, build_field
 from esplan.schema.settings import IndexSettings
-
-if TYPE_CHECKING:
-    from esplan.schema.analysis import Analysis
+from esplan.schema.source import SourceFilter
 
 
 class Mapping:
     """Immutable: `merge`, `with_runtime` and `with_settings` return a new one."""
 
-    settings: IndexSettings
-    analysis: Analysis
-    fields: dict[str, FieldType]  # The concrete fields by full name: no aliases, runtime or metadata fields.
-    objects: frozenset[str]  # The paths of objects, nested or not.
-    nested_paths: frozenset[str]
-    routing_required: bool
+    def __init__(self, definition: Json, environment: Environment, previous: Layout | None = None) -> None:
+        self.definition = definition  # In canonical form.
+        self.environment = environment
+        self.settings, self.analysis = environment
+        self.layout = Layout(definition, environment, previous)
+        self.fields = self.layout.fields  # The concrete ones: no aliases, runtime or metadata fields.
+        self.objects = self.layout.objects  # By path, nested or not.
+        self.nested_paths = frozenset(path for path, node in self.objects.items() if node.type == "nested")
+        self.routing_required: bool = definition.get("_routing", {}).get("required", False)
+        self.dynamic_rules = DynamicRules(definition)
+        self.runtime_fields = self._runtime_fields(definition.get("runtime", {}))
+        self._by_name = self._index()
 
     @classmethod
     def parse(cls, mappings: Json | None = None, settings: IndexSettings | None = None) -> Mapping:
-        raise NotImplementedError
+        environment = _environment(settings or IndexSettings({}))
+        if isinstance(mappings, dict) and list(mappings) == ["_doc"]:
+            mappings = mappings["_doc"]
+        with _parsing():
+            definition = definitions.merge_root({}, definitions.canonical_root(mappings or {}, {}))
+            mapping = cls(definition, environment)
+        return mapping._within_limits()
 
     def merge(self, mappings: Json) -> Mapping:
-        raise NotImplementedError
+        """The mapping after `PUT _mapping`."""
+        if isinstance(mappings, dict) and list(mappings) == ["_doc"]:
+            raise EsplanError("Types cannot be provided in put mapping requests")
+        with _parsing():
+            update = definitions.canonical_root(mappings, self.definition)
+        definition = definitions.merge_root(self.definition, update)
+        if definition == self.definition:
+            return self
+        with _parsing():
+            merged = Mapping(definition, self.environment, self.layout)
+        return merged._within_limits()
 
-    def with_runtime(self, runtime_mappings: Json) -> Mapping:
-        raise NotImplementedError
+    def with_runtime(self, runtime_mappings: Json | None) -> Mapping:
+        """The mapping as one search sees it."""
+        if not runtime_mappings:
+            return self
+        section = definitions.canonical_runtime(runtime_mappings, ("runtime_mappings",))
+        for name in (name for name, definition in section.items() if definition is None):
+            raise bad_mapping(
+                f"Runtime field [{name}] was set to null but its removal is not supported in this context"
+            )
+        seen = copy.copy(self)
+        seen.runtime_fields = self.runtime_fields | self._runtime_fields(section)
+        seen._by_name = seen._index()
+        return seen
 
     def with_settings(self, settings: IndexSettings) -> Mapping:
-        raise NotImplementedError
+        return Mapping(self.definition, _environment(settings))
 
     def to_json(self) -> Json:
-        raise NotImplementedError
+        return copy.deepcopy(definitions.printed(self.definition, root=True))
 
     def field(self, name: str) -> FieldType | None:
         """The field that a request means by `name`. For an alias, its `name` is the target's."""
-        raise NotImplementedError
+        return self._by_name.get(name) or self._unlisted(name)
 
     def stored_field(self, name: str) -> FieldType:
         """The field behind a name in a Batch or a segment, even if a runtime field shadows it."""
-        raise NotImplementedError
+        found = self.fields.get(name) or self._unlisted(name)
+        if found is None:
+            raise KeyError(name)
+        return found
 
     def matching(self, pattern: str) -> list[str]:
-        """The names that a pattern with `*` covers, each of which `field` resolves."""
-        raise NotImplementedError
+        """The names that a pattern covers, each of which `field` resolves. No `*` covers metadata."""
+        if "*" not in pattern:
+            return [pattern] if self.field(pattern) else []
+        return [name for name in self._by_name if matches(pattern, name)]
 
     def nested_parent(self, path: str) -> str | None:
         """The innermost nested object strictly above `path`."""
-        raise NotImplementedError
+        return self.layout.nested_parent(path)
+
+    def definition_of(self, name: str) -> Json | None:
+        """A field's or an alias's own part of `to_json`."""
+        found = self.definition.get("runtime", {}).get(name) or _definition_at(self.definition, name)
+        return found and definitions.printed(found)
+
+    @cached_property
+    def source_enabled(self) -> bool:
+        options = self.definition.get("_source", {})
+        modes = (options.get("mode"), self.settings["mapping.source.mode"])
+        return bool(options.get("enabled", True)) and "disabled" not in modes
+
+    @cached_property
+    def source_filter(self) -> SourceFilter | None:
+        """What the mapping's `_source` keeps of each document, if not all of it."""
+        options = self.definition.get("_source", {})
+        includes, excludes = options.get("includes", ()), options.get("excludes", ())
+        return SourceFilter(includes, excludes) if includes or excludes else None
+
+    @cached_property
+    def vector_paths(self) -> tuple[str, ...]:
+        return tuple(name for name, f in self.fields.items() if f.type in ("dense_vector", "sparse_vector"))
+
+    def _index(self) -> dict[str, FieldType]:
+        aliases = {name: self.stored_field(target) for name, target in self.layout.aliases.items()}
+        return self.fields | aliases | self.runtime_fields
+
+    def _unlisted(self, name: str) -> FieldType | None:
+        if name in METADATA_NAMES:
+            return metadata_field(name)
+        for end, character in enumerate(name[:1024]):
+            if character in ".#" and (owner := self.fields.get(name[:end])) and (found := owner.member(name)):
+                return found
+        return None
+
+    def _runtime_fields(self, section: Json) -> dict[str, FieldType]:
+        fields = {}
+        for name, definition in section.items():
+            own = {key: definition[key] for key in ("type", "format", "locale", "meta") if key in definition}
+            field = fields[name] = build_field(name, own | {"index": False}, self.environment, None)
+            field.runtime, field.script = definition, definition.get("script")
+        return fields
+
+    def _within_limits(self) -> Mapping:
+        settings = self.settings
+        if self.layout.size > (limit := settings["mapping.total_fields.limit"]):
+            raise EsplanError(f"Limit of total fields [{limit}] has been exceeded", code="too-many-fields")
+        if len(self.nested_paths) > (limit := settings["mapping.nested_fields.limit"]):
+            raise EsplanError(f"Limit of nested fields [{limit}] has been exceeded")
+        for path in self.objects:
+            if path.count(".") + 2 > (limit := settings["mapping.depth.limit"]):
+                raise EsplanError(
+                    f"Limit of mapping depth [{limit}] has been exceeded due to object field [{path}]"
+                )
+        if "index.mapping.field_name_length.limit" in settings.flat:
+            limit = settings["mapping.field_name_length.limit"]
+            for name in (path.rpartition(".")[2] for path in (*self.objects, *self.fields)):
+                if len(name) > limit:
+                    raise EsplanError(f"Field name [{name}] is longer than the limit of [{limit}] characters")
+        if settings["routing_partition_size"] > 1 and not self.routing_required:
+            raise EsplanError("mapping type [_doc] must have routing required for partitioned index")
+        if len(joins := [name for name, field in self.fields.items() if field.kind == "join"]) > 1:
+            raise EsplanError(
+                f"Only one [parent-join] field can be defined per index, got [{', '.join(joins)}]"
+            )
+        return self
+
+
+def _environment(settings: IndexSettings) -> Environment:
+    analysis = Analysis(
+        settings.analysis,
+        max_ngram_diff=settings["max_ngram_diff"],
+        max_shingle_diff=settings["max_shingle_diff"],
+        max_token_count=settings["analyze.max_token_count"],
+    )
+    return Environment(settings, analysis)
+
+
+@contextmanager
+def _parsing() -> Iterator[None]:
+    try:
+        yield
+    except EsplanError as fault:
+        if fault.code == "unsupported":
+            raise
+        reason = f"Failed to parse mapping: {fault.reason}"
+        raise bad_mapping(reason, fault.at, code=fault.code, help=fault.help, caused_by=fault) from None
+
+
+def _definition_at(parent: Json, path: str) -> Any:
+    children = parent.get("properties") or parent.get("fields") or {}
+    if path in children:
+        return children[path] if definitions.type_of(children[path]) not in definitions.OBJECT_TYPES else None
+    inner = (
+        _definition_at(children[key], path[len(key) + 1 :]) for key in children if path.startswith(f"{key}.")
+    )
+    return next(filter(None, inner), None)

@@ -42,15 +42,12 @@ def float32(value: float) -> float:
 
 
 def adjacent(value: float, code: str, upward: bool) -> float:
-    """The next value of the `struct` type `code`. As in Lucene, -0.0 comes just before 0.0."""
+    """The next value of the `struct` type `code`."""
     if value == (math.inf if upward else -math.inf):
         return value
-    negative = math.copysign(1, value) < 0
-    if value == 0 and negative == upward:
-        return -value
-    size = struct.calcsize(code)
-    bits = int.from_bytes(struct.pack(f">{code}", value)) + (-1 if negative == upward else 1)
-    neighbour: float = struct.unpack(f">{code}", bits.to_bytes(size))[0]
+    value = value or (0.0 if upward else -0.0)
+    bits = int.from_bytes(struct.pack(f">{code}", value)) + (1 if value == 0 or (value > 0) == upward else -1)
+    neighbour: float = struct.unpack(f">{code}", bits.to_bytes(struct.calcsize(code)))[0]
     return neighbour
 
 

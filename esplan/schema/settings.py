@@ -10,6 +10,8 @@ from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.runtime.json import Json
 from esplan.schema.known_settings import GROUPS, KNOWN, Setting, lookup
 
+_DEFAULTS = {name: setting.default for name, setting in KNOWN.items()}
+
 
 class Similarity(NamedTuple):
     type: str = "BM25"  # or "boolean"
@@ -61,7 +63,7 @@ class IndexSettings:
 
     def __init__(self, flat: dict[str, Any]) -> None:
         self.flat = flat  # What was set, as `flatten` gives it.
-        self._values = {name: setting.default for name, setting in KNOWN.items()}
+        self._values = dict(_DEFAULTS)
         for key, text in flat.items():
             self._values[key.removeprefix("index.")] = lookup(key).read(key, text)
         self.number_of_shards: int = self["number_of_shards"]
@@ -134,6 +136,10 @@ class IndexSettings:
             self["number_of_routing_shards"],
             self["routing_partition_size"],
         )
+        if self["mode"] == "lookup" and shards != 1:
+            raise EsplanError(
+                f"index with [lookup] mode must have [index.number_of_shards] set to 1; provided {shards}"
+            )
         if routing is not None and routing < shards:
             raise EsplanError(
                 f"index.number_of_routing_shards [{routing}] must be >= index.number_of_shards [{shards}]"

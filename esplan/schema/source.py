@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from esplan.runtime.json import Json
-from esplan.schema.patterns import simple_match
+from esplan.runtime.wildcards import matches
 
 _DROPPED: Any = object()
 
@@ -61,7 +61,7 @@ class SourceFilter:
 
 
 def _covers(pattern: str, path: str) -> bool:
-    return simple_match(pattern, path) or simple_match(f"{pattern}.*", path)
+    return matches(pattern, path) or matches(f"{pattern}.*", path)
 
 
 def _reaches_below(pattern: str, path: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from esplan.runtime.errors import EsplanError
+from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.schema.dates.civil import NANOS_PER_MILLI
 from esplan.schema.dates.patterns import Pattern
 from esplan.schema.dates.zones import UTC, Zone
@@ -107,6 +107,8 @@ class DateFormat:
         names = pattern.split("||")
         try:
             compiled = [_compile(name, locale) for name in names]
+        except Unsupported:
+            raise
         except ValueError as fault:
             raise EsplanError(f"Invalid format: [{pattern}]: {fault}", code="bad-date-format") from None
         self._readers = [reader for reader, _ in compiled]
@@ -125,6 +127,9 @@ class DateFormat:
 
     def format(self, nanos: int, zone: Zone = UTC) -> str:
         return self._printer.format(nanos, zone)
+
+    def reads(self, text: str) -> bool:
+        return any(reader.parse(text, UTC, False) is not None for reader in self._readers)
 
     def parse(self, text: str, zone: Zone = UTC, round_up: bool = False) -> int:
         """`zone` applies if the text names none. `round_up` fills a missing time with its greatest."""

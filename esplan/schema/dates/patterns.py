@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from esplan.runtime.errors import EsplanError
 from esplan.schema.dates import letters
 from esplan.schema.dates.civil import DAY, NANOS_PER_MILLI, SECOND, from_days, to_days, weekday
 from esplan.schema.dates.letters import Moment, Part
@@ -79,7 +78,7 @@ class Pattern:
             }
             seconds, nano = _time(fields, round_up)
             local = self._days(fields) * DAY + seconds * SECOND
-        except (ValueError, EsplanError):
+        except ValueError:
             return None
         return int(fields.get("zone", zone).instant(local) * NANOS_PER_MILLI + nano)
 

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 
+from esplan.grammar.mappings import FieldOptions
 from esplan.runtime.errors import EsplanError
+from esplan.runtime.json import Json
+from esplan.schema.fields.formats import Value, ValueFormat
+from esplan.schema.numbers import as_text
 from esplan.schema.settings import IndexSettings, Similarity
+from esplan.schema.source import leaves_of
 
 if TYPE_CHECKING:
     from esplan.schema.analysis import Analysis, Analyzer
 
-Value: TypeAlias = int | float | bytes  # as a column holds it
+IGNORED: Any = object()  # A value that is left out, and reported in `_ignored`.
 ColumnKind: TypeAlias = Literal["terms", "int64", "uint64", "float64"]
 Kind: TypeAlias = Literal[
     "text",
@@ -44,19 +49,6 @@ class Bounds(NamedTuple):
     include_high: bool = True
 
 
-class ValueFormat:
-    """How column values print, and how values written in a request read. This one leaves numbers alone."""
-
-    raw: ClassVar[bool] = True  # False where aggregations add `key_as_string` or `value_as_string`.
-
-    def format(self, value: Any) -> Any:
-        return value
-
-    def parse(self, value: Any, *, round_up: bool = False, now: int = 0) -> Value:
-        """For `missing`, `search_after`, the ends of a range bucket and the like."""
-        raise NotImplementedError
-
-
 class Environment(NamedTuple):
     """What a field's definition may refer to."""
 
@@ -64,10 +56,18 @@ class Environment(NamedTuple):
     analysis: Analysis
 
 
+class Document(NamedTuple):
+    """What is known of a document besides its source."""
+
+    id: str | None
+    routing: str | None
+
+
 class FieldType:
     """One concrete field. Subclasses set the attributes that differ from these."""
 
     kind: ClassVar[Kind]
+    model: ClassVar[type[FieldOptions]] = FieldOptions
 
     # What storage keeps. A searchable number has a column even when `doc_values` is off.
     has_postings = False
@@ -92,21 +92,46 @@ class FieldType:
 
     nanos = False  # A date's column holds nanoseconds, not milliseconds.
     script: Any = None  # A runtime field's script as JSON; without one it reads the source.
-    runtime = False  # Nothing is stored: the column is worked out at search time.
+    runtime: Json | None = None  # A runtime field's definition. Its column is made at search time.
     nested_path: str | None = None  # The innermost nested object that holds the field.
+    metadata = False
+
+    # How documents are read.
+    ignore_malformed = False
+    null_value: Any = None  # What stands in for null, as a document would write it.
+    takes_objects = False
+    single_valued = False
+    compound = False  # A value is stored in several fields, or as several values.
+    unsettled = False
+    multi_fields: tuple[FieldType, ...] = ()
 
     def __init__(self, name: str, options: Any, environment: Environment) -> None:
         self.name = name
         self.options = options  # Its model in `grammar.mappings`, with every default filled in.
         self.type: str = options.type
-        self.source_paths = (name,)  # Where its values stand in the source.
+        self.source_paths: tuple[str, ...] = (name,)  # Where its values stand in the source.
+        self.copy_to: list[str] = options.copy_to
+        self.indexed = getattr(options, "index", self.indexed)
+        self.doc_values = getattr(options, "doc_values", self.doc_values)
+        self.stored = getattr(options, "store", False)
+        self.null_value = getattr(options, "null_value", None)
+        if hasattr(options, "ignore_malformed"):
+            self.ignore_malformed = setting_or(
+                options.ignore_malformed, environment, "mapping.ignore_malformed"
+            )
+        if not self.indexed and not self.doc_values:
+            self.column = None
+        self.prepare(environment)
+
+    def prepare(self, environment: Environment) -> None:
+        """Set what follows from the options, and refuse those that do not fit together."""
 
     def __repr__(self) -> str:
         return f"<{self.type} {self.name}>"
 
     @property
     def searchable(self) -> bool:
-        return self.has_postings or self.column is not None or self.runtime
+        return self.has_postings or self.column is not None or self.runtime is not None
 
     @property
     def aggregatable(self) -> bool:
@@ -156,6 +181,11 @@ class FieldType:
 
         For numbers, dates, booleans and addresses both ends come back closed and inclusive, as in Lucene.
         """
+        found: Any = self.closed_range(low, high, include_low, include_high)
+        return found if found and found.low <= found.high else None
+
+    def closed_range(self, low: Any, high: Any, include_low: bool, include_high: bool) -> Bounds | None:
+        """`bounds`, for a type that has no use for formats, zones or the time."""
         raise self.refusal("range queries")
 
     def refusal(self, what: str) -> EsplanError:
@@ -177,24 +207,64 @@ class FieldType:
             raise self.refusal("custom time zones")
 
     def source_reader(self, format: str | None) -> Callable[[Any], Any]:
-        """Turns one value of the source into what `fields` returns. It raises for a value that is ignored."""
+        """Turns one value of the source into what `fields` returns. It raises for a malformed one."""
         if format is not None:
             raise EsplanError(f"Field [{self.name}] of type [{self.type}] doesn't support formats.")
         return self.from_source
 
     def from_source(self, value: Any) -> Any:
-        return value
+        parsed = self.parse(value)
+        return parsed if parsed is None or parsed is IGNORED else self.value_format().format(parsed)
 
     # Documents
 
     def split(self, value: Any) -> Iterator[Any]:
         """The single values in what a document gives for the field, nulls included."""
-        if type(value) is list:
-            for item in value:
-                yield from self.split(item)
-        else:
-            yield value
+        return leaves_of(value)
 
     def parse(self, value: Any) -> Any:
-        """One value of a document as storage takes it, or None if it counts as no value."""
-        raise NotImplementedError
+        """One value of a document, not null, as storage takes it. It may be None or IGNORED instead."""
+        raise self.refusal("values in documents")
+
+    def entries(self, value: Any, document: Document) -> Iterable[tuple[str, Any]]:
+        """What one value adds to a row, by stored field. Only a `compound` type differs from this."""
+        return ((self.name, self.parse(value)),)
+
+    def settled_by(self, value: Any) -> Json | None:
+        """The parameters that an `unsettled` field takes from its first value."""
+        return None
+
+    # The mapping
+
+    def derived_fields(self) -> Iterable[FieldType]:
+        """Fields that the type adds by itself, and that get the same values."""
+        return ()
+
+    def member(self, name: str) -> FieldType | None:
+        """A field that exists, unmapped, under this one's name."""
+        return None
+
+
+def text_of(value: Any) -> str:
+    """A scalar of a document as text."""
+    if type(value) is dict:
+        raise EsplanError("Expected text but found START_OBJECT")
+    return as_text(value)
+
+
+def setting_or(option: Any, environment: Environment, setting: str) -> Any:
+    return environment.settings[setting] if option is None else option
+
+
+_Class = TypeVar("_Class", bound=type[FieldType])
+FIELD_TYPES: dict[str, type[FieldType]] = {}
+
+
+def field_type(*names: str) -> Callable[[_Class], _Class]:
+    """Register a class for these values of `type`."""
+
+    def register(cls: _Class) -> _Class:
+        FIELD_TYPES.update(dict.fromkeys(names, cls))
+        return cls
+
+    return register

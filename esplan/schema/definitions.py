@@ -1,0 +1,305 @@
+"""Mappings as JSON: checked, put in the form that Elasticsearch prints, and merged."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar
+
+from esplan.grammar import faults
+from esplan.grammar.mappings import (
+    AliasOptions,
+    DynamicTemplate,
+    ObjectOptions,
+    Options,
+    RootOptions,
+    RuntimeOptions,
+)
+from esplan.runtime.errors import EsplanError, JsonPath, Unsupported
+from esplan.runtime.json import Json
+from esplan.schema.fields.base import FIELD_TYPES
+from esplan.schema.numbers import as_text
+
+M = TypeVar("M", bound=Options)
+
+OBJECT_TYPES = ("object", "nested", "passthrough")
+RUNTIME_TYPES = ("keyword", "long", "double", "date", "boolean", "ip", "geo_point")
+MAX_DEPTH = 100  # Whatever `index.mapping.depth.limit` says.
+_CHILDREN = ("properties", "fields", "runtime")
+_UNSUPPORTED_TYPES = frozenset(
+    {
+        "geo_shape",
+        "shape",
+        "point",
+        "histogram",
+        "exponential_histogram",
+        "tdigest",
+        "aggregate_metric_double",
+    }
+    | {"semantic_text", "rank_vectors", "version", "counted_keyword", "pattern_text", "murmur3"}
+    | {"annotated_text", "icu_collation_keyword"}
+)
+
+
+def bad_mapping(reason: str, at: JsonPath = (), **details: Any) -> EsplanError:
+    return EsplanError(reason, "mapper_parsing_exception", at=at, **{"code": "bad-mapping", **details})
+
+
+def type_of(definition: Json) -> str:
+    return str(definition.get("type", "object"))
+
+
+def model_of(type_name: str) -> type[Options]:
+    if type_name in OBJECT_TYPES:
+        return ObjectOptions
+    return AliasOptions if type_name == "alias" else FIELD_TYPES[type_name].model
+
+
+def parse_options(
+    model: type[M],
+    definition: Json,
+    name: str = "_doc",
+    at: JsonPath = (),
+    children: tuple[str, ...] = _CHILDREN,
+) -> M:
+    """A definition's own parameters, without its children."""
+    try:
+        return faults.parse(model, {k: v for k, v in definition.items() if k not in children}, *at, name=name)
+    except EsplanError as fault:
+        if fault.code == "unsupported":
+            raise
+        reason = fault.reason
+        if fault.code == "unknown-key" and len(fault.at) == len(at) + 1:
+            reason = _unknown_parameter(model, definition, name, str(fault.at[-1]))
+        raise bad_mapping(reason, fault.at, code=fault.code, help=fault.help) from None
+
+
+def _unknown_parameter(model: type[Options], definition: Json, name: str, key: str) -> str:
+    if model is RootOptions or model is ObjectOptions:
+        owner = "Root mapping definition" if model is RootOptions else f"Mapping definition for [{name}]"
+        return f"{owner} has unsupported parameters:  [{key} : {as_text(definition[key])}]"
+    if model is DynamicTemplate:
+        return f"Illegal dynamic template parameter: [{key}]"
+    return f"unknown parameter [{key}] on mapper [{name}] of type [{type_of(definition)}]"
+
+
+def canonical_root(mappings: Any, current: Json) -> Json:
+    """`mappings`, which will be merged into `current`, checked and with dotted names expanded."""
+    if not isinstance(mappings, dict):
+        raise bad_mapping("malformed mapping, the root must be an object")
+    options = parse_options(RootOptions, mappings)
+    if options.source.mode == "synthetic":
+        raise Unsupported("Synthetic [_source]", at=("_source", "mode"))
+    root = _with_stated_defaults(options)
+    if "runtime" in mappings:
+        root["runtime"] = canonical_runtime(mappings["runtime"], ("runtime",))
+    return root | _properties(mappings, current, ())
+
+
+def _with_stated_defaults(options: Options) -> Json:
+    """A default that is stated may conflict with the existing mapping, so it stays until the merge."""
+    stated = options.model_fields_set & {"enabled", "subobjects"}
+    return options.canonical() | {key: getattr(options, key) for key in stated}
+
+
+def canonical_runtime(section: Any, at: JsonPath) -> Json:
+    """A field that is to be removed is None."""
+    if not isinstance(section, dict):
+        raise bad_mapping("runtime must be a map type", at)
+    return {name: _runtime_field(name, definition, (*at, name)) for name, definition in section.items()}
+
+
+def _runtime_field(name: str, definition: Any, at: JsonPath) -> Json | None:
+    if definition is None:
+        return None
+    if not isinstance(definition, dict):
+        raise bad_mapping(f"Expected map for runtime field [{name}] definition", at)
+    if "type" not in definition:
+        raise bad_mapping(f"No type specified for runtime field [{name}]", at)
+    if (kind := type_of(definition)) in ("composite", "lookup"):
+        raise Unsupported(f"A runtime field of type [{kind}]", at=(*at, "type"))
+    if kind not in RUNTIME_TYPES:
+        raise _unknown_type(kind, f"runtime field [{name}]", RUNTIME_TYPES, at)
+    options = parse_options(RuntimeOptions, definition, name, at)
+    for key in ("format", "locale"):
+        if kind != "date" and key in definition:
+            raise bad_mapping(
+                f"unknown parameter [{key}] on runtime field [{name}] of type [{kind}]", (*at, key)
+            )
+    if options.script and options.script.id:
+        raise bad_mapping(f"stored scripts are not supported for runtime field [{name}]", (*at, "script"))
+    shown = options.canonical()
+    return shown | {"script": {"lang": "painless"} | shown["script"]} if options.script else shown
+
+
+def _unknown_type(kind: str, owner: str, known: Any, at: JsonPath) -> EsplanError:
+    return bad_mapping(
+        f"The mapper type [{kind}] declared on {owner} does not exist. It might have been created within a "
+        "future version or requires a plugin to be installed. Check the documentation.",
+        (*at, "type"),
+        help=faults.did_you_mean(kind, known),
+    )
+
+
+def _entries(definition: Json, section: str, at: JsonPath) -> list[tuple[str, Json, JsonPath]]:
+    children = definition.get(section) or {}
+    if not isinstance(children, dict):
+        raise bad_mapping(f"{section} must be a map type", (*at, section))
+    for name, child in children.items():
+        place = (*at, section, name)
+        if not isinstance(child, dict):
+            raise bad_mapping(
+                f"Expected map for property [fields] on field [{name}] but got {as_text(child)}", place
+            )
+        if not name.strip(" ."):
+            raise EsplanError(f"field name cannot be an empty string or only whitespace: [{name}]", at=place)
+        if len(place) // 2 + name.count(".") > MAX_DEPTH:
+            raise EsplanError(f"Limit of mapping depth [{MAX_DEPTH}] has been exceeded", at=place[:2])
+    return [(name, child, (*at, section, name)) for name, child in children.items()]
+
+
+def holds_objects(definition: Json) -> bool:
+    """If not, the names of its properties keep their dots."""
+    return definition.get("subobjects") not in (False, "false") and type_of(definition) in (
+        "object",
+        "nested",
+    )
+
+
+def _properties(definition: Json, current: Json, at: JsonPath) -> Json:
+    properties: Json = {}
+    expands = holds_objects(definition) and holds_objects(current)
+    for name, child, place in _entries(definition, "properties", at):
+        head, _, rest = name.rstrip(".").partition(".") if expands else (name, "", "")
+        existing = current.get("properties", {}).get(head, {})
+        if not head.strip():
+            raise EsplanError(f"field name cannot be an empty string or only whitespace: [{name}]", at=place)
+        if rest:
+            kind = {"type": existing["type"]} if existing.get("type") in OBJECT_TYPES else {}
+            child = kind | {"properties": {rest: child}}
+        found = {head: _canonical(head, child, existing, place)}
+        properties = _merge_children(properties, found if expands else _without_objects(found), "")
+    return {"properties": properties} if properties else {}
+
+
+def _without_objects(properties: Json, prefix: str = "") -> Json:
+    flat: Json = {}
+    for name, child in properties.items():
+        if type_of(child) != "object":
+            flat[prefix + name] = child
+        elif child.keys() <= {"properties"}:
+            flat |= _without_objects(child.get("properties", {}), f"{prefix}{name}.")
+        else:
+            raise bad_mapping(
+                f"Object mapper [{prefix}{name}] was found in a context where subobjects is set to false"
+            )
+    return flat
+
+
+def _canonical(name: str, definition: Json, current: Json, at: JsonPath) -> Json:
+    kind = type_of(definition)
+    if (
+        "type" not in definition
+        and definition
+        and not definition.keys() & {"properties", "enabled", "dynamic"}
+    ):
+        raise bad_mapping(f"No type specified for field [{name}]", at)
+    if kind in _UNSUPPORTED_TYPES:
+        raise Unsupported(f"The field type [{kind}]", at=(*at, "type"))
+    if kind not in (*OBJECT_TYPES, "alias") and kind not in FIELD_TYPES:
+        raise _unknown_type(kind, f"field [{name}]", [*FIELD_TYPES, *OBJECT_TYPES], at)
+    allowed = {"alias": "", "flattened": "properties"}.get(
+        kind, "properties" if kind in OBJECT_TYPES else "fields"
+    )
+    for key in definition.keys() & set(_CHILDREN) - {allowed}:
+        raise bad_mapping(_unknown_parameter(model_of(kind), definition, name, key), (*at, key))
+    options = parse_options(model_of(kind), definition, name, at)
+    if allowed == "properties":
+        own = _with_stated_defaults(options)
+        return own | _properties(definition, current, at)
+    fields = {
+        sub: _multi_field(name, sub, child, place) for sub, child, place in _entries(definition, "fields", at)
+    }
+    return options.canonical() | ({"fields": fields} if fields else {})
+
+
+def _multi_field(owner: str, name: str, definition: Json, at: JsonPath) -> Json:
+    if "." in name:
+        raise bad_mapping(f"Field name [{name}] which is a multi field of [{owner}] cannot contain '.'", at)
+    if "type" not in definition:
+        raise bad_mapping(f"No type specified for property [{name}]", at)
+    if (kind := type_of(definition)) in (*OBJECT_TYPES, "alias"):
+        raise bad_mapping(f"Type [{kind}] cannot be used in multi field", at)
+    if definition.get("copy_to"):
+        raise bad_mapping(f"[copy_to] may not be used to copy from a multi-field: [{owner}.{name}]", at)
+    return _canonical(name, definition, {}, at)
+
+
+def merge_root(current: Json, update: Json) -> Json:
+    """Both are canonical. Definitions that `update` leaves alone stay the same objects."""
+    for section in ("_source", "_routing"):
+        if current.get("properties") and section in update and update[section] != current.get(section):
+            raise EsplanError(
+                f"Mapper for [{section}] conflicts with existing mapper:\n\tCannot update parameter "
+                f"[{min(update[section])}]"
+            )
+    merged = _merge_object(current, update, "") if current else update
+    runtime = {k: v for k, v in (current.get("runtime", {}) | update.get("runtime", {})).items() if v}
+    return {k: v for k, v in merged.items() if k != "runtime"} | ({"runtime": runtime} if runtime else {})
+
+
+def _merge_children(current: Json, update: Json, prefix: str) -> Json:
+    return current | {
+        name: _merge(current[name], child, prefix + name) if name in current else child
+        for name, child in update.items()
+    }
+
+
+def _merge(current: Json, update: Json, path: str) -> Json:
+    old, new = type_of(current), type_of(update)
+    if old in OBJECT_TYPES and new in OBJECT_TYPES:
+        if (old == "nested") != (new == "nested"):
+            raise EsplanError(f"can't merge a non-nested mapping [{path}] with a nested mapping")
+        return _merge_object(current, update, path)
+    if old in OBJECT_TYPES or new in OBJECT_TYPES:
+        raise EsplanError(f"can't merge a non object mapping [{path}] with an object mapping")
+    if old != new:
+        raise EsplanError(f"mapper [{path}] cannot be changed from type [{old}] to [{new}]")
+    merged = {key: current[key] for key in ("value", "dims") if key in current} | update
+    if conflicts := _conflicts(current, merged):
+        raise EsplanError("\n\t".join([f"Mapper for [{path}] conflicts with existing mapper:", *conflicts]))
+    for section in current.keys() & set(_CHILDREN):
+        merged[section] = _merge_children(current[section], update.get(section, {}), f"{path}.")
+    return merged
+
+
+def _merge_object(current: Json, update: Json, path: str) -> Json:
+    for key in ("enabled", "subobjects", "include_in_parent", "include_in_root"):
+        if key in update and update[key] != current.get(key, key in ("enabled", "subobjects")):
+            reason = f"the [{key}] parameter can't be updated for the object mapping [{path or '_doc'}]"
+            raise EsplanError(reason, "mapper_exception")
+    prefix = f"{path}." if path else ""
+    properties = _merge_children(current.get("properties", {}), update.get("properties", {}), prefix)
+    return current | update | ({"properties": properties} if properties else {})
+
+
+def _conflicts(current: Json, update: Json) -> list[str]:
+    model = model_of(type_of(current))
+    conflicts = []
+    for key, field in model.model_fields.items():
+        old, new = current.get(key, field.default), update.get(key, field.default)
+        if key == "analyzer":
+            old, new = old or "default", new or "default"
+        first_set = key in ("value", "dims") and old is None
+        if old != new and not (key in model.updatable or first_set or (key == "norms" and old)):
+            conflicts.append(f"Cannot update parameter [{key}] from [{as_text(old)}] to [{as_text(new)}]")
+    return conflicts
+
+
+def printed(definition: Json, *, root: bool = False) -> Json:
+    """Children in order of name, and `object` named only where nothing else shows it."""
+    shown = {k: v for k, v in definition.items() if not (k in ("enabled", "subobjects") and v)}
+    if not root and "type" not in shown and "properties" not in shown:
+        shown = {"type": "object"} | shown
+    for section in _CHILDREN[::-1]:
+        if children := shown.pop(section, None):
+            shown[section] = {name: printed(children[name]) for name in sorted(children)}
+    return shown
