@@ -7,32 +7,42 @@ of the text's first `d + b - REACH` characters.
 
 import numpy as np
 
-from esplan.executor.dictionary.seeking import PAST_ALL, decode, shared_bytes, skip
-from esplan.runtime.arrays import I32, I64, U8, U64
+from esplan.executor.dictionary.seeking import decode
+from esplan.executor.dictionary.trie import Trie, trie_of
+from esplan.runtime.arrays import I32, I64, U8
 from esplan.runtime.kernel import kernel, launch
 from esplan.storage.terms import Terms
 
 REACH = 2  # the most edits that Lucene allows
 BAND = 2 * REACH + 1
-MATCHES, OFFSET, STEP_SIZE = 3, 4, 5  # A step of the path: three levels, then these two.
 PADDING = [-1] * BAND
-STEPS_BY_EDITS = (200, 50_000, 1_000_000)  # Roughly, for a large dictionary.
+STEPS_BY_EDITS = (200, 20_000, 500_000)  # Roughly, for a large dictionary.
+
+# A step of the path holds its three levels, and then these.
+MATCHES = 3  # the bits of the band where the text has the step's character
+WANTED = 4  # a bit, by its code modulo 32, for each next character that may keep the walk alive
+NEXT_CHILD, LAST_CHILD = 5, 6
+STEP_SIZE = 7
 
 
 def within_edits(
     terms: Terms, text: str, max_edits: int, prefix_length: int = 0, transpositions: bool = True
 ) -> tuple[I32, U8]:
     """The ordinals, ascending, of the terms near `text`, and their distances. Requires max_edits <= 2."""
-    prefix, rest = text[:prefix_length].encode(), text[prefix_length:]
-    low, high = terms.prefixed(prefix)
+    prefix, rest = text[:prefix_length], text[prefix_length:]
+    low, high = terms.prefixed(prefix.encode())
+    found, edits = np.empty(high - low, np.int32), np.empty(high - low, np.uint8)
+    if low == high:
+        return found, edits
+    trie = trie_of(terms)
     codes = np.array([*PADDING[:REACH], *map(ord, rest), *PADDING], np.int64)
     path = np.zeros((len(rest) + BAND) * STEP_SIZE, np.int64)
-    path[STEP_SIZE + OFFSET] = len(prefix)
-    found, edits = np.empty(high - low, np.int32), np.empty(high - low, np.uint8)
+    start = trie.descend(prefix), len(prefix.encode())
     walk = launch(_near_terms, min((high - low) * 10, STEPS_BY_EDITS[max_edits]))
-    dictionary = terms.blob, terms.starts[low : high + 1], terms.prefixes[low:high]
-    count = walk(*dictionary, codes, max_edits, -1 if transpositions else 0, path, found, edits)
-    return found[:count] + np.int32(low), edits[:count]
+    count = walk(
+        terms.blob, terms.starts, trie, *start, codes, max_edits, -transpositions, path, found, edits
+    )
+    return found[:count], edits[:count]
 
 
 @kernel(inline=True)
@@ -62,19 +72,17 @@ def _advance(codes: I64, path: I64, depth: int, code: int, swaps: int) -> None:
 
 
 @kernel(inline=True)
-def _next_live_code(codes: I64, path: I64, depth: int, code: int, max_edits: int, swaps: int) -> int:
-    """The least character from `code` on that may keep the walk alive."""
+def _wanted_next(codes: I64, path: I64, depth: int, max_edits: int, swaps: int) -> int:
     here = (depth + 1) * STEP_SIZE
-    wanted = path[here + max_edits]
+    places = path[here + max_edits]
     if max_edits:
         if path[here + max_edits - 1]:
-            return code
-        wanted |= (path[here - STEP_SIZE + max_edits - 1] & path[here + MATCHES] >> 1 & swaps) >> 1
-    least = PAST_ALL
+            return -1
+        places |= (path[here - STEP_SIZE + max_edits - 1] & path[here + MATCHES] >> 1 & swaps) >> 1
+    wanted = 0
     for bit in range(BAND):
-        candidate = int(codes[depth + bit])
-        least = min(least, candidate if wanted >> bit & 1 and candidate >= code else PAST_ALL)
-    return least
+        wanted |= (places >> bit & 1) << (codes[depth + bit] & 31)
+    return wanted
 
 
 @kernel(inline=True)
@@ -87,11 +95,42 @@ def _distance(codes: I64, path: I64, depth: int) -> int:
     return edits
 
 
+@kernel(inline=True)
+def _distance_after(
+    blob: U8, at: int, end: int, codes: I64, path: I64, depth: int, max_edits: int, swaps: int
+) -> int:
+    """As `_distance`, for a term that goes on with the bytes from `at` to `end`."""
+    while at < end:
+        code, at = decode(blob, at, end)
+        _advance(codes, path, depth, code, swaps)
+        depth += 1
+        if not path[(depth + 1) * STEP_SIZE + max_edits]:
+            return REACH + 1
+    return _distance(codes, path, depth)
+
+
+@kernel(inline=True)
+def _enter_next_child(labels: I32, codes: I64, path: I64, depth: int, max_edits: int, swaps: int) -> int:
+    """Write the step into the next child that keeps the walk alive, and return that child, or -1."""
+    here = (depth + 1) * STEP_SIZE
+    wanted = path[here + WANTED]
+    for child in range(path[here + NEXT_CHILD], path[here + LAST_CHILD] + 1):
+        code = int(labels[child])
+        if wanted >> (code & 31) & 1:
+            _advance(codes, path, depth, code, swaps)
+            if path[here + STEP_SIZE + max_edits]:
+                path[here + NEXT_CHILD] = child + 1
+                return child
+    return -1
+
+
 @kernel
 def _near_terms(
     blob: U8,
     starts: I64,
-    prefixes: U64,
+    trie: Trie,
+    node: int,
+    skipped: int,
     codes: I64,
     max_edits: int,
     swaps: int,
@@ -99,29 +138,25 @@ def _near_terms(
     found: I32,
     distances: U8,
 ) -> int:
-    """`path` starts with an empty step, so that each real one has another before it."""
+    """Walk from `node`, past the first `skipped` bytes of its terms. `path` starts with an empty step."""
     for edits in range(REACH + 1):
         path[STEP_SIZE + edits] = ((2 << edits) - 1) << REACH & _inside_text(codes, 0)
-    count, term, depth = 0, 0, 0
-    while term < len(starts) - 1:
-        begin, end = int(starts[term]), int(starts[term + 1])
-        at = begin + int(path[(depth + 1) * STEP_SIZE + OFFSET])
-        following = term + 1
-        while at < end:
-            code, after = decode(blob, at, end)
-            live_code = _next_live_code(codes, path, depth, code, max_edits, swaps)
-            if live_code != code:
-                following = skip(blob, starts, prefixes, term, at - begin, live_code)
-                break
-            _advance(codes, path, depth, code, swaps)
-            depth, at = depth + 1, after
-            path[(depth + 1) * STEP_SIZE + OFFSET] = at - begin
-        if at == end and _distance(codes, path, depth) <= max_edits:
-            found[count], distances[count] = term, _distance(codes, path, depth)
-            count += 1
-        if following < len(starts) - 1:
-            same = shared_bytes(blob, starts, term, following, at - begin)
-            while path[(depth + 1) * STEP_SIZE + OFFSET] > same:
-                depth -= 1
-        term = following
+    count, depth = 0, 0
+    while depth >= 0:
+        first, end = int(trie.children[node]), int(trie.children[node + 1])
+        if first == end or _distance(codes, path, depth) <= max_edits:
+            term = int(trie.first_terms[node])
+            at, stop = int(starts[term]) + max(int(trie.offsets[node]), skipped), int(starts[term + 1])
+            if first == end or at == stop:
+                edits = _distance_after(blob, at, stop, codes, path, depth, max_edits, swaps)
+                if edits <= max_edits:
+                    found[count], distances[count] = term, edits
+                    count += 1
+        here = (depth + 1) * STEP_SIZE
+        path[here + NEXT_CHILD], path[here + LAST_CHILD] = first, end - 1
+        path[here + WANTED] = _wanted_next(codes, path, depth, max_edits, swaps)
+        node = -1
+        while node < 0 and depth >= 0:
+            node = _enter_next_child(trie.labels, codes, path, depth, max_edits, swaps)
+            depth += 1 if node >= 0 else -1
     return count
