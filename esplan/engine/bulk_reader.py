@@ -1,0 +1,129 @@
+"""Reading the body of `_bulk`: an action on one line and, unless it deletes, a document on the next."""
+
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+
+from esplan.engine.writes import Write
+from esplan.grammar.base import as_text
+from esplan.runtime.errors import EsplanError, Unsupported
+from esplan.runtime.json import Json
+
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_ACTIONS = ("create", "delete", "index", "update")
+_TOKENS = {
+    dict: "START_OBJECT",
+    list: "START_ARRAY",
+    str: "VALUE_STRING",
+    bool: "VALUE_BOOLEAN",
+    type(None): "VALUE_NULL",
+}
+
+
+def read_bulk(ndjson: bytes, defaults: Write) -> tuple[list[Write], list[bytes | None]]:
+    """Each action, and its body. After a faulty action the lines cannot be paired, so that fails them all."""
+    lines = ndjson.removeprefix(_BYTE_ORDER_MARK).split(b"\n")
+    if lines.pop().strip():
+        raise EsplanError("The bulk request must be terminated by a newline [\\n]")
+    inherited = {
+        name: getattr(defaults, name)
+        for name in ("index", "routing", "require_alias", "pipeline", "fetch_source")
+    }
+    writes: list[Write] = []
+    bodies: list[bytes | None] = []
+    previous, write = None, defaults
+    numbered = (pair for pair in enumerate(map(bytes.strip, lines), 1) if pair[1])
+    for number, line in numbered:
+        if line != previous:
+            previous, write = line, _read_action(line, number, inherited)
+        writes.append(write)
+        bodies.append(None if write.action == "delete" else next(numbered, (0, b""))[1])
+    return writes, bodies
+
+
+def _read_action(line: bytes, number: int, inherited: Json) -> Write:
+    try:
+        parsed = orjson.loads(line)
+    except orjson.JSONDecodeError as error:
+        raise EsplanError(f"[{number}:{error.colno}] {error.msg}", "x_content_parse_exception") from None
+    if not isinstance(parsed, dict):
+        raise _malformed(number, "START_OBJECT", _token(parsed))
+    if len(parsed) != 1:
+        raise _malformed(number, *(("END_OBJECT", "FIELD_NAME") if parsed else ("FIELD_NAME", "END_OBJECT")))
+    ((action, metadata),) = parsed.items()
+    if action not in _ACTIONS:
+        raise _malformed(number, "field [create], [delete], [index] or [update]", action)
+    if not isinstance(metadata, dict):
+        raise _malformed(number, "START_OBJECT or END_OBJECT", _token(metadata))
+    given = inherited.copy()
+    for key, value in metadata.items():
+        if value is not None:
+            name, read = _parameter(key, value, number)
+            given[name] = read(value)
+    given.pop("", None)
+    if given.pop("op_type", None) == "create" and action == "index":
+        action = "create"
+    if given.pop("require_data_stream", False):
+        raise Unsupported("[require_data_stream]")
+    if "dynamic_templates" in given and action in ("update", "delete"):
+        raise EsplanError(f"{action.title()} request in line [{number}] does not accept dynamic_templates")
+    return Write(action, **given)
+
+
+def _parameter(key: str, value: Any, number: int) -> tuple[str, Callable[[Any], Any]]:
+    if (
+        isinstance(value, dict | list)
+        and key != "_source"
+        and (key, type(value)) != ("dynamic_templates", dict)
+    ):
+        raise _malformed(number, f"a simple value for field [{key}]", _token(value))
+    if key not in _PARAMETERS:
+        raise EsplanError(f"Action/metadata line [{number}] contains an unknown parameter [{key}]")
+    return _PARAMETERS[key]
+
+
+def _integer(value: Any) -> int:
+    try:
+        return int(value)
+    except ValueError:
+        raise EsplanError(f'For input string: "{value}"', "number_format_exception") from None
+
+
+def _flag(value: Any) -> bool:
+    if as_text(value) not in ("true", "false"):
+        raise EsplanError(f"Failed to parse value [{value}] as only [true] or [false] are allowed.")
+    return as_text(value) == "true"
+
+
+def _templates(value: Any) -> dict[str, str]:
+    if not isinstance(value, dict):
+        raise EsplanError("[dynamic_templates] must be an object")
+    return {path: as_text(name) for path, name in value.items()}
+
+
+_PARAMETERS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "_index": ("index", as_text),
+    "_id": ("id", as_text),
+    "routing": ("routing", lambda value: as_text(value) or None),
+    "version": ("version", _integer),
+    "version_type": ("version_type", as_text),
+    "if_seq_no": ("if_seq_no", _integer),
+    "if_primary_term": ("if_primary_term", _integer),
+    "require_alias": ("require_alias", _flag),
+    "pipeline": ("pipeline", as_text),
+    "_source": ("fetch_source", lambda value: value),
+    "dynamic_templates": ("dynamic_templates", _templates),
+    "op_type": ("op_type", as_text),
+    "require_data_stream": ("require_data_stream", _flag),
+    "retry_on_conflict": ("", _integer),  # An update holds the write lock, so it never has to retry.
+    "list_executed_pipelines": ("", _flag),
+}
+
+
+def _token(value: Any) -> str:
+    return _TOKENS.get(type(value), "VALUE_NUMBER")
+
+
+def _malformed(number: int, expected: str, found: str) -> EsplanError:
+    return EsplanError(f"Malformed action/metadata line [{number}], expected {expected} but found [{found}]")

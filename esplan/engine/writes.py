@@ -1,0 +1,112 @@
+"""A write to one document: what is asked, and how it went."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from esplan.runtime.errors import EsplanError
+from esplan.runtime.json import Json
+
+if TYPE_CHECKING:
+    from esplan.engine.index import Index
+
+Action: TypeAlias = Literal["index", "create", "update", "delete"]
+Refresh: TypeAlias = Literal["false", "true", "wait_for"]
+Result: TypeAlias = Literal["created", "updated", "deleted", "not_found", "noop"]
+
+MAX_ID_BYTES = 512
+MAX_ROUTING_BYTES = 32_766  # It is indexed as a term.
+MAX_VERSION = 2**63 - 1
+STATUS: dict[Result, int] = {"created": 201, "updated": 200, "deleted": 200, "not_found": 404, "noop": 200}
+
+
+@dataclass(slots=True, eq=False)
+class Write:
+    """All but the body. It is never changed, so the lines of a bulk that read alike share one."""
+
+    action: Action
+    index: str | None
+    id: str | None = None
+    routing: str | None = None
+    version: int | None = None
+    version_type: str = "internal"
+    if_seq_no: int | None = None
+    if_primary_term: int | None = None
+    require_alias: bool = False
+    pipeline: str | None = None
+    fetch_source: Any = None  # `_source` as JSON, for an update that returns its document
+    dynamic_templates: dict[str, str] | None = None
+
+    def faults(self) -> Iterator[str]:
+        """What Elasticsearch refuses before it looks at any index."""
+        if self.index is None:
+            yield "index is missing"
+        if not self.id and self.action in ("update", "delete"):
+            yield "id is missing"
+        if self.id and (size := len(self.id.encode())) > MAX_ID_BYTES:
+            yield f"id [{self.id}] is too long, must be no longer than {MAX_ID_BYTES} bytes but was: {size}"
+        if self.routing and len(self.routing.encode()) > MAX_ROUTING_BYTES:
+            yield f"routing is too long, must be no longer than {MAX_ROUTING_BYTES} bytes"
+        if self.version is not None or self.version_type != "internal":
+            yield from self._version_faults()
+        if self.if_seq_no is not None or self.if_primary_term:
+            yield from self._condition_faults()
+
+    def _version_faults(self) -> Iterator[str]:
+        kind = self.version_type
+        if kind not in ("internal", "external", "external_gt", "external_gte"):
+            raise EsplanError(f"No version type match [{kind}]")
+        if self.action == "update":
+            raise EsplanError(
+                "Update requests do not support versioning. Please use `if_seq_no` and `if_primary_term` instead"
+            )
+        if self.action == "create":
+            supported = (
+                "do not support explicit versions"
+                if kind == "internal"
+                else "only support internal versioning"
+            )
+            yield f"create operations {supported}. use index instead"
+        elif self.id is None:
+            yield "an id must be provided if version type or value are set"
+        elif kind == "internal":
+            yield (
+                "internal versioning can not be used for optimistic concurrency control. "
+                "Please use `if_seq_no` and `if_primary_term` instead"
+            )
+        elif self.version is None or not 0 <= self.version <= MAX_VERSION:
+            yield f"illegal version value [{-3 if self.version is None else self.version}] for version type [{kind.upper()}]"
+        elif self.if_seq_no is not None:
+            yield "compare and write operations can not use versioning"
+
+    def _condition_faults(self) -> Iterator[str]:
+        if self.if_seq_no is None:
+            yield f"ifSeqNo is unassigned, but primary term is [{self.if_primary_term}]"
+        elif self.if_seq_no < 0:
+            raise EsplanError(f"sequence numbers must be non negative. got [{self.if_seq_no}].")
+        elif self.action == "create":
+            yield "create operations do not support compare and set. use index instead"
+        elif not self.if_primary_term:
+            yield "ifSeqNo is set, but primary term is [0]"
+        elif self.id is None:
+            yield "an id must be provided if version type or value are set"
+
+
+class Item:
+    """A write on its way. It ends with an `error`, or else with a `result`, a version and a number."""
+
+    # Most writes are new documents, and leave these as they are.
+    error: EsplanError | None = None
+    result: Result = "created"
+    version = 1
+    seq_no = -1
+    replaces: int | None = None  # the sequence number of the document that it overwrites or deletes
+    key = 0  # of the id
+    index: "Index | None" = None
+    get: Json | None = None  # the document, if an update asked for it
+
+    def __init__(self, write: Write, body: bytes | None) -> None:
+        self.write = write
+        self.source = body  # An update's body is replaced by the document that it makes. None deletes.
+        self.id = write.id or ""
+        self.routing = write.routing
