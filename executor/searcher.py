@@ -10,6 +10,7 @@ import numpy as np
 from esplan.executor.columns import find_column
 from esplan.executor.computed import Scored, expand
 from esplan.executor.core import driver
+from esplan.executor.core.addresses import addresses_of
 from esplan.executor.explain import explain_rows
 from esplan.executor.explanation import Explanation
 from esplan.executor.statistics import ShardStatistics, TermStatistics
@@ -44,6 +45,7 @@ class Searcher:
     ) -> None:
         self.snapshot, self.leaves, self.mapping = snapshot, snapshot.leaves, mapping
         self.index, self.shard, self.now = index, shard, now
+        self.place = shard  # Among all the shards of the search. It breaks ties between them.
         self.global_statistics = global_statistics
         self.seen_statistics = TermStatistics({}, {})
         self.profiler: QueryProfiler | None = None
@@ -78,6 +80,10 @@ class Searcher:
         """A field's values, also where they are made at search time. None if the segment has none."""
         found = self.mapping.field(field) if isinstance(field, str) else field
         return find_column(self, leaf, found) if found else None
+
+    def doc_freq(self, leaf: Leaf, field: str, text: str) -> int:
+        addresses = addresses_of(leaf.segment).field(field)
+        return addresses.place(text).doc_freq if addresses else 0
 
     def locate(self, doc: int) -> tuple[Leaf, int]:
         """The leaf and the row of a shard-wide document number."""

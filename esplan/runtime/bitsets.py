@@ -20,11 +20,12 @@ def empty(doc_count: int) -> U64:
     return np.zeros(window_count(doc_count) * WINDOW_WORDS, np.uint64)
 
 
-def full(doc_count: int) -> U64:
-    bits = empty(doc_count)
-    bits[: doc_count >> 6] = ~ZERO
-    if doc_count & 63:
-        bits[doc_count >> 6] = (1 << (doc_count & 63)) - 1
+def full(doc_count: int, end: int | None = None) -> U64:
+    """Every document, or those before `end`."""
+    bits, end = empty(doc_count), doc_count if end is None else end
+    bits[: end >> 6] = ~ZERO
+    if end & 63:
+        bits[end >> 6] = (1 << (end & 63)) - 1
     return bits
 
 

@@ -1,0 +1,212 @@
+"""What each row of one segment sorts as."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import singledispatch
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from esplan.executor import nesting
+from esplan.planner import sort
+from esplan.runtime import bitsets
+from esplan.runtime.arrays import Array
+from esplan.storage.column import Column
+from esplan.storage.snapshot import Leaf
+from esplan.storage.terms import Terms
+
+if TYPE_CHECKING:
+    from esplan.executor.searcher import Searcher
+
+NANOS_IN_MILLI = 1_000_000
+_DTYPES = {"float": np.float64, "double": np.float64, "unsigned_long": np.uint64}
+_NO_TERMS = Terms.from_sorted([])
+
+
+class Figures:
+    """Numbers that order a segment's rows as a key's values do. For a numeric key, they are the values."""
+
+    def __init__(self, of_rows: Callable[[Array, Array | None], Array]) -> None:
+        self.of_rows = of_rows
+
+    def of_value(self, value: Any) -> Any:
+        return value
+
+    def values(self, figures: Array) -> list[Any]:
+        values: list[Any] = figures.tolist()
+        return values
+
+
+class TermFigures(Figures):
+    """Term t is 2t + 1, which leaves a figure between each two for strings that the segment lacks."""
+
+    def __init__(
+        self, ordinals: Callable[[Array, Array | None], Array], terms: Terms, key: sort.ByValues
+    ) -> None:
+        super().__init__(lambda rows, scores: self._of_ordinals(ordinals(rows, scores)))
+        self._terms, self._missing_value = terms, getattr(key, "missing", None)
+        missing_is_greatest = getattr(key, "missing_last", True) != key.descending
+        self._none = 2 * len(terms) + 1 if missing_is_greatest else -1
+        self._missing = self.of_value(self._missing_value)
+
+    def of_value(self, value: bytes | None) -> int:
+        if value is None:
+            return self._none
+        at = bisect_left(self._terms, value)  # type: ignore[call-overload]
+        return int(2 * at + (at < len(self._terms) and self._terms[at] == value))
+
+    def values(self, figures: Array) -> list[Any]:
+        return [self._missing_value if f == self._missing else self._terms[f >> 1] for f in figures.tolist()]
+
+    def _of_ordinals(self, ordinals: Array) -> Array:
+        return np.where(ordinals < len(self._terms), 2 * ordinals.astype(np.int64) + 1, self._missing)
+
+
+@singledispatch
+def figures_of(key: sort.SortKey, searcher: Searcher, leaf: Leaf) -> Figures:
+    """By score."""
+    return Figures(lambda rows, scores: np.asarray(scores, np.float64))
+
+
+@figures_of.register(sort.ByDoc)
+def _by_doc(key: sort.ByDoc, searcher: Searcher, leaf: Leaf) -> Figures:
+    first = leaf.base + (searcher.place << 32 if key.across_shards else 0)
+    return Figures(lambda rows, scores: rows.astype(np.int64) + first)
+
+
+@figures_of.register(sort.ByField)
+def _by_field(key: sort.ByField, searcher: Searcher, leaf: Leaf) -> Figures:
+    field = searcher.mapping.field(key.field)
+    column = searcher.column(leaf, field) if field else None
+    if key.type == "string":
+        terms = column.values if column else _NO_TERMS
+        return TermFigures(lambda rows, _: _ordinals(key, searcher, leaf, column, rows), terms, key)
+    dtype = _DTYPES.get(key.type, np.int64)
+
+    def numbers(rows: Array, scores: Array | None) -> Array:
+        if column is None or not len(column.values):
+            return np.full(len(rows), key.missing, dtype)
+        if column.starts is None and not key.nested:
+            ordinals = column.ords.take(rows)
+            values = _converted(column.values.take(ordinals, mode="clip"), field.nanos, field.kind, key.type)
+            values[ordinals == len(column.values)] = key.missing
+            return values
+        owners, ordinals = _held(key, searcher, leaf, column, rows)
+        values = _converted(column.values[ordinals], field.nanos, field.kind, key.type)
+        return _per_owner(key.mode, owners, values, np.full(len(rows), key.missing, dtype))
+
+    return Figures(numbers)
+
+
+def _converted(values: Array, nanos: bool, kind: str, type: str) -> Array:
+    if type == "date" and nanos:
+        return values // NANOS_IN_MILLI
+    if type == "date_nanos" and kind == "date" and not nanos:
+        return np.clip(values, 0, sort.LONG_MAX // NANOS_IN_MILLI) * NANOS_IN_MILLI
+    return values.astype(_DTYPES.get(type, np.int64), copy=False)
+
+
+def _ordinals(
+    key: sort.ByValues, searcher: Searcher, leaf: Leaf, column: Column | None, rows: Array
+) -> Array:
+    """Each row's least or greatest ordinal, or `len(column.values)` if it has none."""
+    if column is None:
+        return np.zeros(len(rows), np.int64)
+    if column.starts is None and not key.nested:
+        return column.ords.take(rows)
+    owners, ordinals = _held(key, searcher, leaf, column, rows)
+    return _per_owner(key.mode, owners, ordinals, np.full(len(rows), len(column.values), np.int64))
+
+
+@figures_of.register(sort.ByDistance)
+def _by_distance(key: sort.ByDistance, searcher: Searcher, leaf: Leaf) -> Figures:
+    from esplan.schema import distances, geo
+
+    column = searcher.column(leaf, key.field)
+    measure = distances.plane_distance if key.on_plane else distances.arc_distance
+
+    def numbers(rows: Array, scores: Array | None) -> Array:
+        far = np.full(len(rows), np.inf)
+        if column is None:
+            return far
+        owners, ordinals = _held(key, searcher, leaf, column, rows)
+        lats, lons = geo.decode(column.values[ordinals])
+        metres = np.stack([measure(*point, lats, lons) for point in key.points], axis=1).ravel()
+        return _per_owner(key.mode, owners.repeat(len(key.points)), metres / key.unit_metres, far)
+
+    return Figures(numbers)
+
+
+def by_script(
+    key: sort.ByScript, searcher: Searcher, leaf: Leaf, rows: Array, scores: Array | None
+) -> Figures:
+    """The script runs once, on `rows`; later questions must be about some of those."""
+    from esplan.executor.scripts.columns import script_column
+
+    holders = np.unique(_holders(key, searcher, leaf, rows)[1]) if key.nested else rows
+    kind = "keyword" if key.gives_text else "double"
+    column = script_column(
+        key.script, searcher, leaf, holders, kind=kind, scores=None if key.nested else scores
+    )
+    if isinstance(column.values, Terms):
+        return TermFigures(lambda rows, _: _ordinals(key, searcher, leaf, column, rows), column.values, key)
+    values, missing = column.values, -np.finfo(np.float64).max if key.descending else np.finfo(np.float64).max
+
+    def numbers(rows: Array, scores: Array | None) -> Array:
+        owners, ordinals = _held(key, searcher, leaf, column, rows)
+        return _per_owner(key.mode, owners, values[ordinals], np.full(len(rows), missing))
+
+    return Figures(numbers)
+
+
+def _holders(key: sort.ByValues, searcher: Searcher, leaf: Leaf, rows: Array) -> tuple[Array, Array]:
+    """The nested objects that count for `rows`: each one's index into `rows`, and its own row."""
+    owners, level = np.arange(len(rows)), nesting_level(searcher, leaf, rows)
+    for nested in key.nested:
+        rows, parents = nesting.children_of(leaf.segment, rows, level, nested.path)
+        owners, level = owners[parents], nested.path
+        if nested.filter:
+            passing = searcher.matching(searcher.plan(nested.filter, scores=False), leaf, leaf.live)
+            kept = bitsets.contains(passing, rows)
+            owners, rows = owners[kept], rows[kept]
+    if most := key.nested[0].max_children:
+        kept = np.arange(len(owners)) - owners.searchsorted(owners) < most
+        owners, rows = owners[kept], rows[kept]
+    return owners, rows
+
+
+def nesting_level(searcher: Searcher, leaf: Leaf, rows: Array) -> str | None:
+    """The nested path of `rows`, which are all of one level."""
+    paths = leaf.segment.columns.get("_nested_path")
+    return next(map(bytes.decode, paths.values_of(int(rows[0]))), None) if paths and len(rows) else None
+
+
+def _held(
+    key: sort.ByValues, searcher: Searcher, leaf: Leaf, column: Column, rows: Array
+) -> tuple[Array, Array]:
+    """Every value that counts for `rows`: its row's index into `rows`, ascending, and its ordinal."""
+    owners, rows = _holders(key, searcher, leaf, rows) if key.nested else (np.arange(len(rows)), rows)
+    if column.starts is None:
+        ordinals = column.ords.take(rows)
+        held = ordinals < len(column.values)
+        return owners[held], ordinals[held]
+    return owners.repeat(column.starts[rows + 1] - column.starts[rows]), column.pairs(rows)[1]
+
+
+def _per_owner(mode: str, owners: Array, values: Array, result: Array) -> Array:
+    """Reduce each owner's values into `result`, which keeps what it has for owners without any."""
+    if not len(owners):
+        return result
+    firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+    counts = np.diff(firsts, append=len(owners))
+    if mode == "median":
+        values = values[np.lexsort((values, owners))]
+        reduced = (values[firsts + (counts - 1) // 2] + values[firsts + counts // 2]) / 2
+    else:
+        reduced = {"min": np.minimum, "max": np.maximum}.get(mode, np.add).reduceat(values, firsts)
+        reduced = reduced / counts if mode == "avg" else reduced
+    rounds = mode in ("avg", "median") and result.dtype.kind != "f"
+    result[owners[firsts]] = np.floor(reduced + 0.5) if rounds else reduced
+    return result

@@ -1,0 +1,173 @@
+"""A shard's best hits and their number: by score with pruning, or in a sort's order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from esplan.executor.computed import Run, score_ceiling
+from esplan.executor.core import driver
+from esplan.executor.core.windows import LAST_DOC, NO_HIT, NO_LIMIT, hit_key
+from esplan.executor.searcher import Searcher
+from esplan.executor.sorting import After, Hit, in_order, shortlist, top_sorted
+from esplan.planner import physical
+from esplan.planner.physical import Operator
+from esplan.planner.sort import ByDoc, ByScore, Sort, needs_scores
+from esplan.runtime import bitsets
+from esplan.runtime.arrays import F32, I64, U64
+from esplan.storage.snapshot import Leaf
+
+BOUNDED_FROM = 256  # Matches for each hit wanted, from which two pruned passes beat computing them all.
+
+
+class TopHits(NamedTuple):
+    hits: list[Hit]
+    total: int
+    """Exact unless it is above the `count_up_to` that was asked for."""
+
+
+def top_hits(
+    searcher: Searcher,
+    plan: Operator,
+    sort: Sort,
+    k: int,
+    count_up_to: int = driver.NO_COUNT,
+    after: After | None = None,
+    withins: Sequence[U64] | None = None,
+) -> TopHits:
+    """`plan` must score if the sort needs scores. `withins` has a bitset for each leaf."""
+    withins = withins or [leaf.visible for leaf in searcher.leaves]
+    if not sort or not k:
+        bar = (
+            hit_key(after.values[0], LAST_DOC if after.doc is None else after.doc)
+            if after and k
+            else NO_LIMIT
+        )
+        keys, total = _best_keys(searcher, plan, k, count_up_to, bar, withins)
+        return TopHits(list(map(Hit, repeat(searcher.place), _docs_of(keys), _scores_of(keys))), total)
+    if isinstance(sort[0], ByDoc) and not sort[0].descending and not needs_scores(sort):
+        return _first_docs(searcher, plan, sort, k, count_up_to, after, withins)
+    floor, total = 0.0, 0
+    if sort[0] == ByScore(True) and after is None:  # Only the k best scores, and their equals, can compete.
+        keys, total = _best_keys(searcher, plan, k, count_up_to, NO_LIMIT, withins)
+        floor = float(_scores_of(keys)[-1]) if len(keys) else 0.0
+    hits, matched = [], 0
+    for leaf, within in zip(searcher.leaves, withins, strict=True):
+        if needs_scores(sort):
+            rows, scores = driver.scored(searcher, plan, leaf, within, floor=floor)
+            matched += len(rows)
+            hits += top_sorted(sort, searcher, leaf, rows, scores, k, after)
+        else:
+            matches = searcher.matching(plan, leaf, within)
+            matched += (count := bitsets.count(matches))
+            rows = shortlist(sort, searcher, leaf, matches, count, k, after)
+            hits += top_sorted(sort, searcher, leaf, rows, None, k, after)
+    return TopHits(in_order(sort, hits)[:k], max(total, matched))
+
+
+def scores_of_docs(searcher: Searcher, plan: Operator, docs: Sequence[int]) -> dict[int, np.float32]:
+    """The scores of those of `docs` that match."""
+    found: dict[int, np.float32] = {}
+    for leaf, rows, _ in searcher.by_leaf(np.array(docs, np.int64)):
+        matched, scores = searcher.scored(plan, leaf, bitsets.from_docs(rows, leaf.segment.row_count))
+        found.update(zip((matched + leaf.base).tolist(), scores, strict=True))
+    return found
+
+
+def _docs_of(keys: I64) -> list[int]:
+    docs: list[int] = (~keys & LAST_DOC).tolist()
+    return docs
+
+
+def _scores_of(keys: I64) -> F32:
+    return (keys >> 32).astype(np.int32).view(np.float32)
+
+
+def _best_keys(
+    searcher: Searcher, plan: Operator, k: int, count_up_to: int, after: int, withins: Sequence[U64]
+) -> tuple[I64, int]:
+    """The hit keys, the best first, and the total."""
+    heap, total = np.empty(k, np.int64), 0
+    heap.fill(NO_HIT)
+    for leaf, within in zip(searcher.leaves, withins, strict=True):
+        left = count_up_to - total
+        if left >= 0 and within is leaf.visible and leaf.visible_count == leaf.segment.row_count:
+            at_least, exact = _known_count(searcher, plan, leaf)
+            if exact or at_least > left:
+                total, left = total + at_least, driver.NO_COUNT
+        if isinstance(plan, physical.Computed) and after == NO_LIMIT and plan.cost > BOUNDED_FROM * k > 0:
+            within, counted = _contenders(searcher, plan, leaf, within, k, left)
+            if counted is not None:
+                total, left = total + counted, driver.NO_COUNT
+        if k or left >= 0:
+            total += driver.improve(searcher, plan, leaf, within, heap, max(left, driver.NO_COUNT), after)
+    heap.sort()
+    return (heap[::-1] if k and heap[0] != NO_HIT else heap[heap != NO_HIT][::-1]), total
+
+
+def _known_count(searcher: Searcher, plan: Operator, leaf: Leaf) -> tuple[int, bool]:
+    """How many rows match at least, as the dictionary alone tells, and whether that is all."""
+    if isinstance(plan, physical.TermScan):
+        return searcher.doc_freq(leaf, plan.query.field, plan.query.text), True
+    if (
+        isinstance(plan, physical.Combine)
+        and plan.min_optional == 1
+        and not (plan.must or plan.filter or plan.excluded)
+    ):
+        commonest = max(plan.optional, key=lambda clause: clause.cost, default=None)
+        return _known_count(searcher, commonest, leaf)[0] if commonest else 0, False
+    if isinstance(plan, physical.Constant):
+        return _known_count(searcher, plan.child, leaf)
+    return (leaf.segment.row_count, True) if isinstance(plan, physical.AllRows) else (0, False)
+
+
+def _contenders(
+    searcher: Searcher, plan: physical.Computed, leaf: Leaf, within: U64, k: int, count_up_to: int
+) -> tuple[U64, int | None]:
+    """If the operator's scores are bounded by its child's: the rows that can be hits, and the matches."""
+    ceiling = score_ceiling(plan.query, Run(plan, searcher, leaf, within))
+    if ceiling is None or ceiling[0] <= 0:
+        return within, None
+    (factor, addend), child, row_count = ceiling, plan.children[0], leaf.segment.row_count
+    sample = np.full(4 * k, NO_HIT, np.int64)
+    counted = driver.improve(searcher, child, leaf, within, sample, max(count_up_to, driver.NO_COUNT))
+    rows = np.array(_docs_of(sample[sample != NO_HIT]), np.int32) - leaf.base
+    scores = np.sort(searcher.scored(plan, leaf, bitsets.from_docs(rows, row_count)).scores)
+    floor = (float(scores[-k]) * (1 - 1e-5) - addend) / factor if len(scores) >= k else 0.0
+    if floor <= 0:
+        return within, counted
+    return bitsets.from_docs(
+        driver.scored(searcher, child, leaf, within, floor=floor).rows, row_count
+    ), counted
+
+
+def _first_docs(
+    searcher: Searcher,
+    plan: Operator,
+    sort: Sort,
+    k: int,
+    count_up_to: int,
+    after: After | None,
+    withins: Sequence[U64],
+) -> TopHits:
+    """In document order, the search can start at the last page's end and stop at the k-th match."""
+    assert isinstance(sort[0], ByDoc)
+    total = _best_keys(searcher, plan, 0, count_up_to, NO_LIMIT, withins)[1]
+    start = after.values[0] - (searcher.place << 32 if sort[0].across_shards else 0) if after else 0
+    ahead = [
+        within & ~bitsets.full(leaf.segment.row_count, min(max(start - leaf.base, 0), leaf.segment.row_count))
+        for leaf, within in zip(searcher.leaves, withins, strict=True)
+    ]
+    flat = physical.Constant(plan.query, plan.cost, plan, 1.0)
+    docs = np.array(
+        _docs_of(_best_keys(searcher, flat, k + 1, driver.NO_COUNT, NO_LIMIT, ahead)[0]), np.int64
+    )
+    hits = [
+        hit
+        for leaf, rows, _ in searcher.by_leaf(docs)
+        for hit in top_sorted(sort, searcher, leaf, rows, None, k, after)
+    ]
+    return TopHits(in_order(sort, hits)[:k], total)

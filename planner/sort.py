@@ -1,0 +1,307 @@
+"""The order of hits: each key resolved against the mapping, with the stand-in for a missing value."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from esplan.grammar import sort as models
+from esplan.planner.compiler import compile_query
+from esplan.planner.context import Context
+from esplan.planner.printing import float32, java_float
+from esplan.planner.tree import Query, Value
+from esplan.runtime.errors import EsplanError, Unsupported
+from esplan.schema.fields.base import FieldType, ValueFormat
+
+if TYPE_CHECKING:
+    from esplan.planner.scripts.compiled import CompiledScript
+
+LONG_MAX = (1 << 63) - 1
+_EXTREMES: dict[str, tuple[float, float]] = {
+    "int": (-(1 << 31), (1 << 31) - 1),
+    "long": (-LONG_MAX - 1, LONG_MAX),
+    "date": (-LONG_MAX - 1, LONG_MAX),
+    "date_nanos": (0, LONG_MAX),
+    "unsigned_long": (0, (1 << 64) - 1),
+    "float": (-math.inf, math.inf),
+    "double": (-math.inf, math.inf),
+}
+_SORTED_AS = dict.fromkeys(("byte", "short", "integer", "token_count"), "int") | {
+    "half_float": "float",
+    "scaled_float": "double",
+    "boolean": "long",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class NestedLevel:
+    path: str
+    filter: Query | None = None
+    max_children: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SortKey:
+    descending: bool
+
+    @property
+    def value_type(self) -> str:
+        """`string`, or a key of `_EXTREMES`."""
+        return "double"
+
+    def parse(self, value: Any) -> Value | None:
+        """A value of `search_after`."""
+        if self.value_type == "string":
+            return None if value is None else str(value).encode()
+        if self.value_type in ("float", "double"):
+            return float32(float(value)) if self.value_type == "float" else float(value)
+        return int(value)
+
+    def render(self, value: Any) -> Any:
+        """A value for a hit's `sort`."""
+        if isinstance(value, bytes):
+            return value.decode(errors="replace")
+        if isinstance(value, float) and not math.isfinite(value):
+            return java_float(value)
+        return float(java_float(value)) if self.value_type == "float" else value
+
+
+@dataclass(frozen=True, slots=True)
+class ByScore(SortKey):
+    value_type = "float"
+
+
+@dataclass(frozen=True, slots=True)
+class ByDoc(SortKey):
+    across_shards: bool = False
+    """For `_shard_doc`, whose upper half is the shard's place in the search."""
+
+    value_type = "long"
+
+
+@dataclass(frozen=True, slots=True)
+class ByValues(SortKey):
+    """A key that may have several values in a document. `mode` picks or makes one."""
+
+    mode: str
+    nested: tuple[NestedLevel, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ByField(ByValues):
+    field: str
+    type: str
+    missing: Value | None
+    """What a document without a value sorts as. None only for strings, which then go first or last."""
+    missing_last: bool
+    format: ValueFormat | None = field(default=None, compare=False, repr=False)
+    prints_formatted: bool = False
+
+    @property
+    def value_type(self) -> str:
+        return self.type
+
+    @property
+    def missing_is_worst(self) -> bool:
+        return self.missing == _EXTREMES.get(self.type, _EXTREMES["long"])[not self.descending]
+
+    def parse(self, value: Any) -> Value | None:
+        is_number = isinstance(value, int | float) and self.type != "string"
+        if self.format is None or value is None or is_number or value in ("Infinity", "-Infinity"):
+            return SortKey.parse(self, value)
+        return self.format.parse(value)
+
+    def render(self, value: Any) -> Any:
+        if self.format and self.prints_formatted and value is not None:
+            return self.format.format(value)
+        return SortKey.render(self, value)
+
+
+@dataclass(frozen=True, slots=True)
+class ByDistance(ByValues):
+    field: str
+    points: tuple[tuple[float, float], ...]
+    unit_metres: float
+    on_plane: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ByScript(ByValues):
+    script: CompiledScript
+    gives_text: bool
+
+    @property
+    def value_type(self) -> str:
+        return "string" if self.gives_text else "double"
+
+
+Sort: TypeAlias = tuple[SortKey, ...]
+"""Empty for the default order: by score, with no sort values in the hits."""
+
+
+def compile_sort(keys: Sequence[models.SortKey], ctx: Context) -> Sort:
+    compiled = []
+    for place, key in enumerate(keys):
+        with ctx.inside("sort", place):
+            compiled.append(_compile_key(key, ctx))
+    return () if compiled == [ByScore(True)] else tuple(compiled)
+
+
+def needs_scores(sort: Sort) -> bool:
+    return not sort or any(
+        isinstance(key, ByScore) or (isinstance(key, ByScript) and key.script.needs_score) for key in sort
+    )
+
+
+def parse_search_after(values: Sequence[Any], sort: Sort) -> tuple[Value | None, ...]:
+    at = ("search_after",)
+    if not sort:
+        help = "add a `sort` that ends in a field whose values are unique"
+        raise EsplanError("Sort must contain at least one field.", code="missing-key", at=at, help=help)
+    if len(values) != len(sort):
+        raise EsplanError(f"search_after has {len(values)} value(s) but sort has {len(sort)}.", at=at)
+    parsed = []
+    for place, (key, value) in enumerate(zip(sort, values, strict=True)):
+        try:
+            parsed.append(key.parse(value))
+        except (ValueError, TypeError, OverflowError) as error:
+            reason = f"Failed to parse search_after value for field [{getattr(key, 'field', place)}]."
+            cause = error if isinstance(error, EsplanError) else None
+            raise EsplanError(reason, at=(*at, place), caused_by=cause) from None
+    return tuple(parsed)
+
+
+def _compile_key(key: models.SortKey, ctx: Context) -> SortKey:
+    descending = key.order == "desc"
+    mode, nested = key.mode or ("max" if descending else "min"), _nested_levels(key.nested, ctx)
+    if isinstance(key, models.GeoDistanceSort):
+        return _by_distance(key, ByValues(descending, mode, nested), ctx)
+    if isinstance(key, models.ScriptSort):
+        return _by_script(key, ByValues(descending, mode, nested), ctx)
+    if key.field == "_score":
+        return ByScore(descending)
+    if key.field in ("_doc", "_shard_doc"):
+        return ByDoc(descending, key.field == "_shard_doc")
+    return _by_field(key, ByValues(descending, mode, nested), ctx)
+
+
+def _by_field(key: models.FieldSort, base: ByValues, ctx: Context) -> ByField:
+    found = ctx.mapping.field(key.field) or _unmapped(key, ctx)
+    found.require_column()
+    if found.kind in ("geo_point", "range", "dense_vector"):
+        help = "sort by `_geo_distance`" if found.kind == "geo_point" else None
+        raise EsplanError(f"can't sort on {found.type} field [{key.field}]", code="wrong-type", help=help)
+    _check_nesting(found, base.nested, ctx)
+    is_number = found.column in ("int64", "uint64", "float64")
+    if base.mode not in ("min", "max") and not is_number:
+        raise ctx.fault("we only support AVG, MEDIAN and SUM on number based fields", code="wrong-type")
+    if key.numeric_type and not is_number:
+        reason = f"[numeric_type] option cannot be set on a non-numeric field, got {found.type}"
+        raise ctx.fault(reason, code="wrong-type")
+    type = key.numeric_type or (_SORTED_AS.get(found.type, found.type) if is_number else "string")
+    printer = found if type == found.type or type not in ("date", "date_nanos") else _standalone(type, ctx)
+    format = printer.value_format(key.format)
+    missing_last = key.missing != "_first"
+    missing: Value | None = None
+    if key.missing not in (None, "_first", "_last"):
+        missing = _given_missing(key.missing, type, format)
+    elif is_number:
+        missing = _EXTREMES.get(type, _EXTREMES["long"])[missing_last != base.descending]
+    formatted = not is_number or key.format is not None
+    return ByField(
+        base.descending, base.mode, base.nested, found.name, type, missing, missing_last, format, formatted
+    )
+
+
+def _given_missing(value: Any, type: str, format: ValueFormat) -> Value:
+    if type == "string":
+        return format.parse(value)
+    try:
+        number = float(value) if type in ("float", "double") or isinstance(value, float) else int(value)
+    except ValueError:
+        raise EsplanError(f'For input string: "{value}"', "number_format_exception") from None
+    least, greatest = _EXTREMES.get(type, _EXTREMES["long"])
+    number = min(max(number, least), greatest)
+    return float32(number) if type == "float" else number if type == "double" else int(number)
+
+
+def _unmapped(key: models.FieldSort, ctx: Context) -> FieldType:
+    if key.unmapped_type is None:
+        from esplan.grammar.faults import did_you_mean
+
+        help = did_you_mean(key.field, ctx.mapping.matching("*")) or "set `unmapped_type` if that is meant"
+        raise ctx.fault(
+            f"No mapping found for [{key.field}] in order to sort on", code="unknown-field", help=help
+        )
+    return _standalone(key.unmapped_type, ctx)
+
+
+def _standalone(type: str, ctx: Context) -> FieldType:
+    """A field of this type that no document has."""
+    name = f"__anonymous_{type}"
+    mapping = ctx.mapping.parse({"properties": {name: {"type": "keyword" if type == "string" else type}}})
+    return mapping.stored_field(name)
+
+
+def _nested_levels(nested: models.NestedSort | None, ctx: Context) -> tuple[NestedLevel, ...]:
+    if nested is None:
+        return ()
+    if nested.path not in ctx.mapping.nested_paths:
+        raise ctx.fault(
+            f"[nested] failed to find nested object under path [{nested.path}]", code="unknown-field"
+        )
+    if nested.nested and nested.nested.max_children:
+        raise ctx.fault("max_children is only supported on top level of nested sort")
+    with ctx.nested(nested.path):
+        filter = compile_query(nested.filter, ctx) if nested.filter else None
+    return (NestedLevel(nested.path, filter, nested.max_children), *_nested_levels(nested.nested, ctx))
+
+
+def _check_nesting(found: FieldType, nested: tuple[NestedLevel, ...], ctx: Context) -> None:
+    if found.nested_path not in (None, ctx.nested_path) and not nested:
+        reason = f"it is mandatory to set the [nested] option on the nested sort field: [{found.name}]."
+        raise ctx.fault(reason, code="missing-key", help=f'add "nested": {{"path": "{found.nested_path}"}}')
+
+
+def _by_distance(key: models.GeoDistanceSort, base: ByValues, ctx: Context) -> ByDistance:
+    from esplan.schema import geo
+    from esplan.schema.distances import unit_metres
+
+    found = ctx.mapping.field(key.field)
+    if found is None and not key.ignore_unmapped:
+        raise EsplanError(
+            f"failed to find mapper for [{key.field}] for geo distance based sort", code="unknown-field"
+        )
+    if found:
+        if found.kind != "geo_point":
+            raise found.refusal("sorting by distance")
+        found.require_column()
+        _check_nesting(found, base.nested, ctx)
+    if base.mode == "sum":
+        raise EsplanError("sort_mode [sum] isn't supported for sorting by geo distance")
+    several = isinstance(key.points, list) and not any(isinstance(part, int | float) for part in key.points)
+    points = [geo.parse_point(point) for point in (key.points if several else [key.points])]
+    if not points:
+        raise EsplanError("Geo distance sorting needs at least one point.")
+    if key.validation_method == "coerce":
+        points = [geo.normalize(*point) for point in points]
+    for point in points if key.validation_method == "strict" else ():
+        geo.check_point(*point, key.field)
+    name, on_plane = found.name if found else key.field, key.distance_type == "plane"
+    return ByDistance(
+        base.descending, base.mode, base.nested, name, tuple(points), unit_metres(key.unit), on_plane
+    )
+
+
+def _by_script(key: models.ScriptSort, base: ByValues, ctx: Context) -> ByScript:
+    from esplan.planner.scripts.compiled import Purpose, compile_script
+
+    if key.type == "version":
+        raise Unsupported("a script sort of type [version]")
+    if key.type == "string" and base.mode not in ("min", "max"):
+        raise ctx.fault(f"script sort of type [string] doesn't support mode [{base.mode}]")
+    with ctx.inside("_script", "script"):
+        script = compile_script(key.script, ctx, Purpose.SORT)
+    return ByScript(base.descending, base.mode, base.nested, script, key.type == "string")
