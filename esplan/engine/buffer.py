@@ -9,6 +9,8 @@ import numpy as np
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I64
 from esplan.schema.batch import Batch
+from esplan.schema.documents import parse_documents
+from esplan.schema.mapping import Mapping
 from esplan.storage.build import Documents
 from esplan.storage.ids import keys_of
 from esplan.storage.log import Changes
@@ -61,6 +63,16 @@ class Buffer:
             self._latest.update(zip(changes.ids, states, strict=True))
         self._unread.clear()
         return self._latest
+
+
+def parse_again(mapping: Mapping, changes: Changes) -> Batch:
+    """The documents among changes that were accepted before."""
+    kept = [at for at, source in enumerate(changes.sources) if source is not None]
+    ids, routings = [changes.ids[at] for at in kept], [changes.routings[at] for at in kept]
+    batch, errors, _ = parse_documents(mapping, list(filter(None, changes.sources)), ids, routings)
+    if errors:
+        raise errors[min(errors)]
+    return batch
 
 
 def _documents(changes: Changes, batch: Batch, keys: I64) -> Documents:

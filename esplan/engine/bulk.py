@@ -6,7 +6,7 @@ from functools import cache, partial
 from itertools import groupby
 from operator import attrgetter
 
-from esplan.engine.blocks import require_writable
+from esplan.engine.blocks import require_unblocked
 from esplan.engine.bulk_reader import read_bulk
 from esplan.engine.index import Index
 from esplan.engine.indexing import fail, write_items
@@ -105,8 +105,7 @@ def _by_index(engine: Engine, items: list[Item]) -> dict[Index, list[Item]]:
             _check_alone(write)
             creates = write.action != "delete" or write.version is not None
             target = resolve(write.index, write.routing, creates, write.require_alias, write.pipeline)
-            if target.routing is None and target.index.mapping.routing_required:
-                raise routing_missing(target.index, write.id)
+            target.index.require_routing(write.id, target.routing)
         except EsplanError as error:
             fail(run, error)
             continue
@@ -126,7 +125,7 @@ def _target(
     engine: Engine, name: str, routing: str | None, creates: bool, require_alias: bool, pipeline: str | None
 ) -> DocumentTarget:
     target = engine.write_target(name, routing, create=creates, require_alias=require_alias)
-    require_writable(target.index)
+    require_unblocked(target.index, "read_only", "write", "read_only_allow_delete")
     if creates:
         _refuse_pipeline(pipeline or target.index.settings["default_pipeline"])
         _refuse_pipeline(target.index.settings["final_pipeline"])

@@ -14,6 +14,7 @@ import numpy as np
 from esplan.engine.options import EngineOptions
 from esplan.engine.routing import Router
 from esplan.engine.shard import Shard
+from esplan.grammar.administration import invalid_request
 from esplan.runtime.arrays import I64
 from esplan.runtime.errors import EsplanError
 from esplan.schema.mapping import Mapping
@@ -110,6 +111,17 @@ class Index:
             reason = f"no such index [{self.name}]"
             raise EsplanError(reason, "index_not_found_exception", 404, index_uuid=self.uuid, index=self.name)
 
+    def require_routing(self, id: str | None, routing: str | None) -> None:
+        if routing is None and self.mapping.routing_required:
+            reason = f"routing is required for [{self.name}]/[{id or 'null'}]"
+            raise EsplanError(reason, "routing_missing_exception", index_uuid="_na_", index=self.name)
+
+    def blame(self, shard: Shard, error: EsplanError) -> EsplanError:
+        """Errors about a stored document name its shard."""
+        if error.type.startswith(("version_conflict", "document_missing", "document_source_missing")):
+            error.fields |= {"index_uuid": self.uuid, "shard": str(shard.number), "index": self.name}
+        return error
+
     def refresh(self) -> None:
         for shard in self.shards:
             shard.refresh()
@@ -122,7 +134,8 @@ class Index:
         most = max_num_segments if max_num_segments and max_num_segments > 0 else None
         if most and only_expunge_deletes:
             raise invalid_request(
-                "cannot set only_expunge_deletes and max_num_segments at the same time, those two parameters are mutually exclusive"
+                "cannot set only_expunge_deletes and max_num_segments at the same time, "
+                "those two parameters are mutually exclusive"
             )
         for shard in self.shards:
             shard.force_merge(most, only_expunge_deletes)

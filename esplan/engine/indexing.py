@@ -104,9 +104,9 @@ def _follow_stored(engine: Engine, index: Index, shard: Shard, items: list[Item]
     found = shard.find([item.id for item in items], np.array([item.key for item in items]), whole=whole)
     for item in items:
         try:
-            _follow(engine, index, item, found.get(item.id), shard.next_seq_no)
+            _follow(engine, index, item, found.get(item.id))
         except EsplanError as error:
-            item.error = shard_error(error, index, shard)
+            item.error = index.blame(shard, error)
 
 
 def _follow(engine: Engine, index: Index, item: Item, current: Stored | None) -> None:

@@ -10,7 +10,7 @@ from esplan.engine.buffer import Stored, find_stored
 from esplan.engine.index import Index
 from esplan.engine.node import Engine
 from esplan.engine.shard import Shard
-from esplan.engine.versions import require_version
+from esplan.engine.versions import version_conflict
 from esplan.grammar.administration import invalid_request
 from esplan.grammar.documents import Get, MultiGet
 from esplan.grammar.faults import parse
@@ -43,9 +43,8 @@ def get(
         shard.refresh()
     if not (stored := _find(shard, id, realtime)):
         return {"_index": found_in.name, "_id": id, "found": False}
-    if version is not None:
-        with found_in.blaming(shard):
-            require_version(id, version, stored)
+    if version not in (None, stored.version):
+        raise found_in.blame(shard, version_conflict(id, stored, "different than", version))
     wanted = None if source is None else parse(SourceFilter, source, "_source")
     return {
         "_index": found_in.name,

@@ -4,11 +4,13 @@ from typing import Literal
 
 import numpy as np
 
+from esplan.engine.buffer import parse_again
 from esplan.engine.index import Index
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I32
 from esplan.runtime.errors import EsplanError
 from esplan.schema.settings import IndexSettings
+from esplan.storage.ids import keys_of
 from esplan.storage.log import Changes
 from esplan.storage.segment import Segment
 

@@ -15,7 +15,7 @@ class Router:
         self._partition_size: int = settings["routing_partition_size"]
         self._routing_shards: int = shards
         if compat == 8:
-            self._routing_shards = settings["number_of_routing_shards"] or default_routing_shards(shards)
+            self._routing_shards = settings["number_of_routing_shards"] or _default_routing_shards(shards)
 
     def shard_of(self, id: str, routing: str | None = None) -> int:
         if routing is None:
@@ -34,7 +34,7 @@ class Router:
         return wrapped % self._routing_shards * self._shards // self._routing_shards
 
 
-def default_routing_shards(shards: int) -> int:
+def _default_routing_shards(shards: int) -> int:
     """Room to double the shards up to 1,024, and at least once."""
     return shards << max(1, 10 - (shards - 1).bit_length())
 

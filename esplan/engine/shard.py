@@ -9,14 +9,13 @@ from pathlib import Path
 
 from esplan.engine import merge_policy
 from esplan.engine.background import Background
-from esplan.engine.buffer import Buffer, Stored, find_stored
+from esplan.engine.buffer import Buffer, Stored, find_stored, parse_again
 from esplan.engine.counters import Counters
 from esplan.engine.options import EngineOptions
 from esplan.engine.segments import Segments
 from esplan.runtime.arrays import I64
 from esplan.runtime.patience import may_block
 from esplan.schema.batch import Batch
-from esplan.schema.documents import parse_documents
 from esplan.schema.mapping import Mapping
 from esplan.storage.folder import EMPTY_COMMIT, Commit, ShardFolder, Tombstone
 from esplan.storage.log import Changes, Log, LogReader
@@ -202,13 +201,7 @@ class Shard:
         folder.remove_strays(commit)
         reader = LogReader(folder.path, commit.log_generation)
         for changes in reader.after(commit.next_seq_no):
-            kept = [at for at, source in enumerate(changes.sources) if source is not None]
-            ids, routings = [changes.ids[at] for at in kept], [changes.routings[at] for at in kept]
-            sources = [source for source in changes.sources if source is not None]
-            batch, errors, _ = parse_documents(self.mapping, sources, ids, routings)
-            for error in errors.values():
-                raise error
-            self._take(changes, batch, None)
+            self._take(changes, parse_again(self.mapping, changes), None)
             self._build()
         self.seal()
         self._segments.publish()

@@ -3,6 +3,7 @@
 from esplan.engine.shard import Shard
 from esplan.runtime import bitsets
 from esplan.runtime.json import Json
+from esplan.storage.disk import FORMAT_VERSION
 from esplan.storage.snapshot import Leaf
 
 

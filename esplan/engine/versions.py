@@ -11,38 +11,32 @@ def next_version(write: Write, current: Stored | None) -> int:
         require_unchanged(write.id, write.if_seq_no, write.if_primary_term, current)
     if write.version is not None:
         if current and write.version_type == "external_gte" and current.version > write.version:
-            raise conflict(write.id, _compared(current, "higher than", write.version))
+            raise version_conflict(write.id, current, "higher than", write.version)
         if current and write.version_type != "external_gte" and current.version >= write.version:
-            raise conflict(write.id, _compared(current, "higher or equal to", write.version))
+            raise version_conflict(write.id, current, "higher or equal to", write.version)
         return write.version
     if current is None:
         return 1
     if write.action == "create" and current.exists:
-        raise conflict(write.id, f"document already exists (current version [{current.version}])")
+        raise _conflict(write.id, f"document already exists (current version [{current.version}])")
     if current.version == MAX_VERSION:
-        raise conflict(write.id, f"no version can follow the current version [{current.version}]")
+        raise _conflict(write.id, f"no version can follow the current version [{current.version}]")
     return current.version + 1
 
 
 def require_unchanged(id: str | None, seq_no: int, primary_term: int | None, current: Stored | None) -> None:
     required = f"required seqNo [{seq_no}], primary term [{primary_term}]."
     if not (current and current.exists):
-        raise conflict(id, f"{required} but no document was found")
+        raise _conflict(id, f"{required} but no document was found")
     if (current.seq_no, PRIMARY_TERM) != (seq_no, primary_term):
-        raise conflict(
+        raise _conflict(
             id, f"{required} current document has seqNo [{current.seq_no}] and primary term [{PRIMARY_TERM}]"
         )
 
 
-def require_version(id: str, version: int, current: Stored) -> None:
-    """For a read."""
-    if current.version != version:
-        raise conflict(id, _compared(current, "different than", version))
+def version_conflict(id: str | None, current: Stored, relation: str, version: int | None) -> EsplanError:
+    return _conflict(id, f"current version [{current.version}] is {relation} the one provided [{version}]")
 
 
-def conflict(id: str | None, why: str) -> EsplanError:
+def _conflict(id: str | None, why: str) -> EsplanError:
     return EsplanError(f"[{id}]: version conflict, {why}", "version_conflict_engine_exception", 409)
-
-
-def _compared(current: Stored, relation: str, version: int) -> str:
-    return f"current version [{current.version}] is {relation} the one provided [{version}]"

@@ -13,7 +13,7 @@ from esplan.schema.fields import FieldType
 from esplan.storage.postings import WEIGHT_SHIFT, PostingLists
 from esplan.storage.postings_writer import FieldFacts
 from esplan.storage.ragged import changes, lengths_of, narrowed, run_starts, stable_order, starts_of
-from esplan.storage.terms import Terms, pack
+from esplan.storage.terms import Terms
 
 _NONE = np.empty(0, np.int32)
 
@@ -36,7 +36,7 @@ def tokenize(field: FieldType, given: FieldValues, row_count: int) -> Tokens:
         return Tokens(*Terms.of(values), given.rows)
     texts = cast(list[str], values)
     batch = analyze_batch(field.index_analyzer, texts, given.rows, field.position_increment_gap)
-    terms, ordinals = Terms.of_packed(*pack([term.encode(errors="replace") for term in batch.terms]))
+    terms, ordinals = Terms.of_packed(batch.vocabulary.blob, batch.vocabulary.starts)
     lengths = np.zeros(row_count, np.int32)
     lengths[batch.rows] = batch.lengths if field.similarity.discount_overlaps else lengths_of(batch.starts)
     rows = batch.rows.astype(np.int32).repeat(lengths_of(batch.starts))
