@@ -1,6 +1,6 @@
 """Pydantic's errors as Elasticsearch's, each with its place in the request."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -50,11 +50,14 @@ def malformed(reason: str, *at: str | int, code: str = "malformed", help: str | 
     return EsplanError(reason, PARSING, code=code, at=at, help=help)
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+def closest(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
-    close = get_close_matches(word, list(known), n=1, cutoff=0.7)
-    return f"did you mean `{close[0]}`?" if close else None
+    return next(iter(get_close_matches(word, list(known), n=1, cutoff=0.7)), None)
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+    return f"did you mean `{close}`?" if (close := closest(word, known)) else None
 
 
 def parse(model: type[M], json: Any, *at: str | int, name: str | None = None) -> M:
@@ -67,20 +70,28 @@ def parse(model: type[M], json: Any, *at: str | int, name: str | None = None) ->
 
 
 def explain(
-    error: ValidationError, model: type[BaseModel], json: Any, at: JsonPath, name: str | None = None
+    error: ValidationError,
+    model: type[BaseModel],
+    json: Any,
+    at: JsonPath,
+    name: str | None = None,
+    written_as: Mapping[Any, str] | None = None,
 ) -> Faults:
+    """`written_as` gives the keys of `json` for those attributes that do not go by their own names."""
     name = name or next((step for step in reversed(at) if isinstance(step, str)), "request")
     found: dict[tuple[JsonPath, str], EsplanError] = {}
     for details in error.errors(include_url=False):
-        for fault in _translate(details, model, json, name):
+        for fault in _translate(details, model, json, name, written_as or {}):
             fault.at = (*at, *fault.at)
             found.setdefault((fault.at, fault.code), fault)  # Each member of a union complains.
     return Faults(list(found.values()))
 
 
-def _translate(details: ErrorDetails, model: type[BaseModel], json: Any, name: str) -> list[EsplanError]:
+def _translate(
+    details: ErrorDetails, model: type[BaseModel], json: Any, name: str, written_as: Mapping[Any, str]
+) -> list[EsplanError]:
     kind, location = details["type"], details["loc"]
-    at = _present_steps(json, location)
+    at = present_steps(json, (*(written_as.get(step, step) for step in location[:1]), *location[1:]))
     names = [name, *(step for step in at if isinstance(step, str))]
     cause = details.get("ctx", {}).get("error")
     if isinstance(cause, EsplanError):
@@ -134,7 +145,7 @@ def describe(value: Any) -> str:
     return f"[{str(value).lower() if isinstance(value, bool) else str(value)[:100]}]"
 
 
-def _present_steps(json: Any, location: JsonPath) -> JsonPath:
+def present_steps(json: Any, location: JsonPath) -> JsonPath:
     """Without the steps that Pydantic adds for unions and that short forms leave out."""
     steps = []
     for step in location:

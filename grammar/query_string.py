@@ -20,7 +20,7 @@ _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))", re.DOTALL)
 _RESERVED = re.compile(r'[\\+\-!():^\[\]"{}~*?|&/]')
 _UNCLOSED = {'"': "this quote is never closed", "/": "this starts a regular expression that is never closed"}
 
-TextKind: TypeAlias = Literal["term", "prefix", "wildcard", "regexp", "phrase"]
+TextKind: TypeAlias = Literal["term", "sign", "prefix", "wildcard", "regexp", "phrase"]
 
 
 class Text(NamedTuple):
@@ -124,6 +124,8 @@ class _Builder:
         kind: TextKind
         if token.type == "QUOTED":
             kind, text = "phrase", _unescape(token[1:-1])
+        elif token.type == "BARE_OPERATOR":
+            kind, text = "sign", str(token)
         elif token.type == "REGEXP":
             kind, text = "regexp", token[1:-1]
         elif (kind := _kind_of_word(token)) == "wildcard":
@@ -131,7 +133,9 @@ class _Builder:
         else:
             text = _unescape(token[:-1] if kind == "prefix" else token)
         boost = suffix.get("BOOST")
-        return Clause(Text(kind, text, suffix.get("SLOP")), token.start_pos or 0, float(boost) if boost else None)
+        return Clause(
+            Text(kind, text, suffix.get("SLOP")), token.start_pos or 0, float(boost) if boost else None
+        )
 
     def suffix(self, tokens: list[Token]) -> dict[str, str]:
         return {token.type: token[1:] for token in tokens}

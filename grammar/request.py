@@ -5,11 +5,11 @@ from typing import Annotated, Any, Self
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from esplan.grammar.aggregations import Aggregations
-from esplan.grammar.base import INT_MAX, Count, Flag, Integer, Model, Number, OneOrMany, Scalar
-from esplan.grammar.faults import parse
+from esplan.grammar.base import INT_MAX, Count, Flag, Integer, Model, Number, OneOrMany, Scalar, keys_of
+from esplan.grammar.faults import closest, parse
 from esplan.grammar.hits import Collapse, HitOptions, InnerHits
 from esplan.grammar.queries import AnyQuery
-from esplan.grammar.queries.base import Boost
+from esplan.grammar.queries.base import UNSUPPORTED_QUERIES, Boost, query_models
 from esplan.grammar.queries.vectors import KnnOptions
 from esplan.grammar.rescore import Rescore
 from esplan.grammar.retrievers import Retriever
@@ -99,3 +99,12 @@ class SearchRequest(HitOptions):
 def parse_request(json: Any) -> SearchRequest:
     """The model of a search body, or `Faults` that lists everything wrong with its shape."""
     return parse(SearchRequest, json, name="search")
+
+
+def is_bare_query(json: Any) -> bool:
+    """Whether it is what would stand under `query`, or a near miss of that."""
+    if not isinstance(json, dict) or len(json) != 1 or json.keys() <= keys_of(SearchRequest):
+        return False
+    (key,) = json
+    queries = query_models().keys() | UNSUPPORTED_QUERIES
+    return key in queries or closest(key, queries | keys_of(SearchRequest)) in queries

@@ -85,11 +85,13 @@ def _patterns(syntax: Syntax) -> _Patterns:
     escape = r"\\(?:.|\Z)" if Syntax.ESCAPE in syntax else never
     plain = f"[^{re.escape(separators)}]" if separators else "."
     fuzzy, near = ("~" if flag in syntax else never for flag in (Syntax.FUZZY, Syntax.NEAR))
-    phrase = f'"(?P<text>(?:{escape}|[^"])*+)"(?:{near}(?P<tilde>{plain}*))?'
+    phrase = f'"(?P<text>(?:{escape}|[^"])*+)"(?:{near}\\Z|{near}(?P<tilde>{plain}*))?'
     word = f"(?P<text>(?:{escape}|{plain})(?:{escape}|(?!{fuzzy}){plain})*+)(?:{fuzzy}(?P<tilde>{plain}*))?"
     compiled = [re.compile(pattern, re.DOTALL) for pattern in (escape, f"{escape}|[()]", phrase, word)]
     negation = "-" if Syntax.NOT in syntax else None
-    return _Patterns(separators, negation, compiled[0], compiled[1], compiled[2], compiled[3], Syntax.PREFIX in syntax)
+    return _Patterns(
+        separators, negation, compiled[0], compiled[1], compiled[2], compiled[3], Syntax.PREFIX in syntax
+    )
 
 
 class _Reader:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -33,6 +33,10 @@ class Context:
     allow_expensive_queries: bool = True
     aliases: Collection[str] = ()
     """The other names of the index, which a query on `_index` matches too."""
+    size: int = 10
+    """The request's, which is a knn query's default `k`."""
+    embed: Callable[[str, str], Sequence[float]] | None = None
+    """The vector for a model's id and a text."""
     body: Any = None
     """The request as it was written. With it, `at` is a full path."""
     observer: Callable[[QueryModel, Query | EsplanError], None] | None = None

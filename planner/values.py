@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from esplan.grammar.base import Scalar, as_text
 from esplan.planner.context import Context
+from esplan.planner.ranges import RangeRelation
 from esplan.planner.tree import (
     Bool,
     ConstantScore,
@@ -19,7 +20,7 @@ from esplan.planner.tree import (
 )
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.wildcards import matches
-from esplan.schema.fields import FieldType
+from esplan.schema.fields import Bounds, FieldType
 
 _UNSCORED_TYPES = ("match_only_text", "wildcard")
 
@@ -94,13 +95,18 @@ def range_query(
     relation: str = "intersects",
 ) -> Query:
     _require_searchable(field, ctx)
+    if field.kind == "constant" and field.name != "_index":
+        return _constant_in_range(field, field.bounds(low, high, include_low, include_high))
+    if field.kind in ("constant", "id"):
+        raise field.refusal("range queries")
     if field.kind in ("text", "keyword") and not field.runtime:
         ctx.require_expensive_queries("[range] queries on [text] or [keyword] fields")
     now = _now(field, ctx, low, high)
     bounds = field.bounds(low, high, include_low, include_high, format=format, zone=zone, now=now)
     if bounds is None:
         return MatchNone(f"no value of [{field.name}] lies in the range")
-    return Range(field.name, *bounds)
+    asked = Range(field.name, *bounds)
+    return RangeRelation(asked, relation) if field.kind == "range" else asked
 
 
 def exists_query(pattern: str, ctx: Context) -> Query:
@@ -138,6 +144,15 @@ def _constant_query(field: FieldType, values: Iterable[Scalar], ctx: Context) ->
     else:
         found = constant in map(as_text, values)
     return MatchAll() if found else MatchNone(f"[{field.name}] is [{constant}] in every document")
+
+
+def _constant_in_range(field: FieldType, bounds: Bounds | None) -> Query:
+    if bounds is None or field.options.value is None:
+        return MatchNone(f"[{field.name}] has no value")
+    value, (low, high, include_low, include_high) = field.options.value.encode(), bounds
+    above = low is None or value > low or (include_low and value == low)
+    below = high is None or value < high or (include_high and value == high)
+    return MatchAll() if above and below else MatchNone(f"[{field.name}] is out of range in every document")
 
 
 def _has_value(field: FieldType, ctx: Context) -> Query:

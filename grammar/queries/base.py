@@ -167,7 +167,8 @@ def parse_query(json: Any) -> QueryModel:
         query: QueryModel = model.__pydantic_validator__.validate_python(options)
     except ValidationError as error:
         at = model.steps_to_options(body)
-        raise explain(error, model, body[at[1]] if len(at) > 1 else body, at, kind) from None
+        held = {model.holder: options["field"]} if issubclass(model, FieldAmongOptions) else {}
+        raise explain(error, model, body[at[1]] if len(at) > 1 else body, at, kind, held) from None
     finally:
         _nesting.depth = depth
     _remember_written(query, json)

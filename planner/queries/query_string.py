@@ -42,7 +42,7 @@ def compile_query_string(model: QueryStringQuery, ctx: Context) -> Query:
         return NO_TERMS
     with ctx.inside("query"):
         tree = builder.group(_parse(model, ctx), builder.default_field)
-    return _with_minimum_under_boosts(tree or NO_TERMS, model.minimum_should_match)
+    return _with_minimum_under_boosts(tree or Bool(), model.minimum_should_match)
 
 
 def _parse(model: QueryStringQuery, ctx: Context) -> Group:

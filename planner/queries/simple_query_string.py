@@ -7,6 +7,7 @@ from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
 from esplan.planner.text.fields import match_fields, patterns_or_default, resolve_fields
 from esplan.planner.text.matching import combined, with_minimum
+from esplan.planner.text.options import NO_TERMS
 from esplan.planner.text.syntax import Leaves
 from esplan.planner.tree import Bool, MatchAll, MatchNone, Query
 
@@ -52,23 +53,25 @@ class _Builder:
         """Each turn between `+` and `|` puts the tree one level deeper."""
         self.turns += 1
         if self.turns > MAX_DEPTH:
-            raise self.ctx.fault(f"the query turns between + and | more than {MAX_DEPTH} times", code="too-deep")
+            raise self.ctx.fault(
+                f"the query turns between + and | more than {MAX_DEPTH} times", code="too-deep"
+            )
         return combined(tuple(clauses), all_required)
 
     def _item(self, value: Text | tuple[Item, ...]) -> Query | None:
         if not isinstance(value, Text):
             return self.sequence(value)
         if value.kind == "phrase":
-            return self.leaves.phrase(self.fields, value.text, _distance(value.tilde, 0), 0.0)
+            return self.leaves.phrase(self.fields, value.text, _distance(value.tilde), 0.0)
         if value.kind == "prefix":
-            return self.leaves.prefix(self.fields, value.text)
-        if edits := min(_distance(value.tilde, _MAX_EDITS), _MAX_EDITS):
+            return self.leaves.prefix(self.fields, value.text) or NO_TERMS
+        if edits := min(_distance(value.tilde), _MAX_EDITS):
             return self.leaves.fuzzy(self.fields, value.text, str(edits))
         return match_fields(self.fields, value.text, "most_fields", 1.0, self.leaves.options, self.ctx)
 
 
-def _distance(tilde: str | None, bare: int) -> int:
-    """The number after a `~`, or `bare` if nothing follows it."""
+def _distance(tilde: str | None) -> int:
+    """The number after a `~`, or 2 if nothing follows it."""
     if tilde == "":
-        return bare
+        return _MAX_EDITS
     return int(tilde) if tilde and tilde.isascii() and tilde.isdigit() and len(tilde) < 10 else 0

@@ -1,5 +1,6 @@
 """term, terms, range, exists, ids, match_all and match_none."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -16,10 +17,12 @@ from esplan.grammar.queries.terms import (
 )
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
+from esplan.planner.queries.patterns import Wildcard, on_field
 from esplan.planner.tree import Ids, MatchAll, MatchNone, Query
 from esplan.planner.values import exists_query, range_query, searched_field, term_query, terms_query, unmapped
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.patience import PYTHON_STEP, spend
+from esplan.schema.fields import FieldType
 
 
 @compiles(MatchAllQuery)
@@ -37,6 +40,8 @@ def compile_term(model: TermQuery, ctx: Context) -> Query:
     field = searched_field(model.field, ctx)
     if field is None:
         return unmapped(model.field)
+    if model.case_insensitive:
+        return _in_any_case(field, model.value, ctx)
     return term_query(field, model.value, ctx)
 
 
@@ -92,6 +97,15 @@ def compile_ids(model: IdsQuery, ctx: Context) -> Query:
             f"Too many ids specified, allowed max result window is [{limit}]", code="too-many-terms"
         )
     return Ids(ids) if ids else MatchNone("no ids to look for")
+
+
+def _in_any_case(field: FieldType, value: Scalar, ctx: Context) -> Query:
+    if field.kind not in ("text", "keyword", "constant", "join"):
+        reason = f"[{field.name}] field which is of type [{field.type}], does not support case insensitive"
+        raise ctx.fault(f"{reason} term queries", "case_insensitive", code="wrong-type")
+    field.require_searchable()
+    literal = re.sub(r"[*?\\]", r"\\\g<0>", field.term(value))
+    return on_field(field, Wildcard(field.name, literal, case_insensitive=True), ctx)
 
 
 def _look_up(lookup: TermsLookup, ctx: Context) -> Sequence[Scalar]:

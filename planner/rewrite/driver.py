@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+from esplan.planner.rewrite.align_phrase import align_phrase
 from esplan.planner.rewrite.deduplicate import deduplicate
 from esplan.planner.rewrite.drop_scoring import drop_bool_scoring, drop_scoring
 from esplan.planner.rewrite.flatten import flatten, merge_boosts
 from esplan.planner.rewrite.fold_constants import fold_constants, fold_empty_child, fold_empty_choices
 from esplan.planner.rewrite.tighten import tighten
 from esplan.planner.rewrite.unwrap import unwrap_bool, unwrap_dis_max
-from esplan.planner.tree import Bool, Boost, Boosting, ConstantScore, DisMax, Query, Term
+from esplan.planner.tree import Bool, Boost, Boosting, ConstantScore, DisMax, Phrase, Query, Term
 
 Rule: TypeAlias = Callable[[Any, bool], Query]
 """Takes a node and whether its scores are needed. It returns that very node if it does not apply."""
@@ -20,6 +21,7 @@ RULES: Mapping[type[Query], Sequence[Rule]] = {
     Boost: (drop_scoring, fold_empty_child, merge_boosts),
     ConstantScore: (drop_scoring, fold_empty_child),
     Boosting: (drop_scoring,),
+    Phrase: (align_phrase,),
 }
 
 

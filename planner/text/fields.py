@@ -44,15 +44,13 @@ def resolve_fields(patterns: Iterable[str], ctx: Context) -> Weights:
 
 
 def fields_matching(pattern: str, ctx: Context) -> list[FieldType]:
-    """A pattern passes over metadata, and over fields that no text can match."""
+    """A pattern passes over the fields that no text can match."""
     if "*" not in pattern:
         return [field] if (field := ctx.mapping.field(pattern)) else []
-    fields = {field.name: field for name in ctx.mapping.matching(pattern) if (field := ctx.mapping.field(name))}
-    return [
-        field
-        for name, field in fields.items()
-        if field.kind in READS_TEXT and not (name.startswith("_") and pattern == "*")
-    ]
+    fields = {
+        field.name: field for name in ctx.mapping.matching(pattern) if (field := ctx.mapping.field(name))
+    }
+    return [field for field in fields.values() if field.kind in READS_TEXT and field.searchable]
 
 
 def with_suffix(fields: Weights, suffix: str | None, ctx: Context) -> Weights:

@@ -55,7 +55,12 @@ class FieldMatcher:
 
     def analyzer(self, *, quoted: bool = False) -> Analyzer | None:
         """None takes the text whole."""
-        return self.options.analyzer or (quoted and self.field.quote_analyzer) or self.field.search_analyzer
+        field = self.field
+        if self.options.analyzer:
+            return self.options.analyzer
+        if field.kind == "keyword" and field.options.split_queries_on_whitespace and not quoted:
+            return self.ctx.mapping.analysis.analyzer("whitespace")  # `term` applies the normalizer.
+        return (quoted and field.quote_analyzer) or field.search_analyzer
 
     def excuse(self, error: EsplanError) -> Query:
         if not self.options.lenient or isinstance(error, Unsupported) or error.code == "too-many-clauses":
@@ -98,16 +103,15 @@ class FieldMatcher:
             if len(line.slots) > 1:
                 self._require_positions("phrase prefix")
             limit, positions = self.options.max_expansions, self._positions(line)
-            tree = phrase_prefix_query(self.field, line.slots, positions, self.ctx, slop=slop, max_expansions=limit)
+            tree = phrase_prefix_query(
+                self.field, line.slots, positions, self.ctx, slop=slop, max_expansions=limit
+            )
             return scored_as(self.field, tree)
 
         return self.leniently(build)
 
     def _positions(self, line: Line) -> tuple[int, ...]:
-        if not self.options.keep_gaps:
-            return tuple(range(len(line.slots)))
-        first = line.positions[0]
-        return tuple([position - first for position in line.positions]) if first else line.positions
+        return line.positions if self.options.keep_gaps else tuple(range(len(line.slots)))
 
     def _require_positions(self, kind: str) -> None:
         field = self.field
@@ -124,7 +128,9 @@ class FieldMatcher:
     def _unanalysed(self, text: str, mode: Mode) -> Query:
         if mode == "phrase_prefix":
             return self.phrase_prefix(Line(((text,),), (0,)), 0)
-        return self.prefix(text) if mode == "bool_prefix" and self.field.kind == "keyword" else self.term(text)
+        return (
+            self.prefix(text) if mode == "bool_prefix" and self.field.kind == "keyword" else self.term(text)
+        )
 
     def _line(self, line: Line, mode: Mode, all_required: bool, slop: int) -> Query:
         slots = line.slots
@@ -150,7 +156,9 @@ class FieldMatcher:
             clauses = [self._section(s, mode == "bool_prefix" and s is sections[-1]) for s in sections]
             return combined(tuple(clauses), self.options.all_required)
         if slop := self.options.slop:
-            return Bool(should=tuple(self._line(path, mode, True, slop) for path in self._counted(graph.paths())))
+            return Bool(
+                should=tuple(self._line(path, mode, True, slop) for path in self._counted(graph.paths()))
+            )
         return self.leniently(lambda: self._graph_phrase(graph, unfinished=mode == "phrase_prefix"))
 
     def _graph_phrase(self, graph: Graph, *, unfinished: bool) -> Query:

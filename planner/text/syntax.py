@@ -20,7 +20,9 @@ from esplan.schema.analysis import Analyzer
 class Leaves:
     """Each leaf is built once for each of its fields. `tie_breaker` joins them."""
 
-    def __init__(self, model: SyntaxOptions, patterns: Sequence[str], tie_breaker: float, ctx: Context) -> None:
+    def __init__(
+        self, model: SyntaxOptions, patterns: Sequence[str], tie_breaker: float, ctx: Context
+    ) -> None:
         self.model, self.tie_breaker, self.ctx = model, tie_breaker, ctx
         lenient = names_every_field(patterns) or ctx.mapping.settings["query_string.lenient"]
         self.options = TextOptions(
@@ -69,7 +71,9 @@ class Leaves:
             return None
         self.ctx.count_clauses(len(slots))
         last = starting(slots[-1][0]) if len(slots[-1]) == 1 else Bool(should=tuple(map(starting, slots[-1])))
-        return combined((*map(matcher.slot, slots[:-1]), last), self.options.all_required) if slots[1:] else last
+        if len(slots) == len(slots[0]) == 1:
+            return last
+        return combined((*map(matcher.slot, slots[:-1]), last), self.options.all_required)
 
 
 def normalized(matcher: FieldMatcher, text: str) -> str:

@@ -1,0 +1,154 @@
+"""Every model of a request, with what a rule needs to know about where it stands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from esplan.grammar.aggregations.base import Definition
+from esplan.grammar.faults import present_steps
+from esplan.grammar.queries import QueryModel
+from esplan.grammar.request import SearchRequest
+from esplan.grammar.sort import FieldSort
+from esplan.planner.context import Context
+from esplan.planner.tree import Query
+from esplan.runtime.errors import JsonPath
+from esplan.schema.fields import FieldType
+from esplan.schema.mapping import Mapping
+
+_UNSCORED = frozenset({"filter", "must_not", "negative", "post_filter", "aggs", "sort"})
+
+
+class Compiled(NamedTuple):
+    """A request that compiles. `ctx.body` is its JSON."""
+
+    request: SearchRequest
+    ctx: Context
+    trees: dict[int, Query]
+    """By the identity of each query's model."""
+    faulty: set[int]
+    mapped: bool
+    """False if `ctx.mapping` is only an empty stand-in."""
+    is_whole: Callable[[JsonPath], bool]
+    """Whether no faulty part was cut from what stands at a path."""
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    model: Any
+    at: JsonPath
+    """The object that holds the model's options."""
+    compiled: Compiled
+    parent: Site | None = None
+    attribute: str | None = None
+    """Under which the parent holds it."""
+    scored: bool = True
+    nested_path: str | None = None
+
+    @property
+    def request(self) -> SearchRequest:
+        return self.compiled.request
+
+    @property
+    def mapping(self) -> Mapping:
+        return self.compiled.ctx.mapping
+
+    @property
+    def tree(self) -> Query | None:
+        """Without the query's own boost."""
+        return self.tree_of(self.model)
+
+    def tree_of(self, query: QueryModel) -> Query | None:
+        return self.compiled.trees.get(id(query))
+
+    @property
+    def whole(self) -> bool:
+        return self.compiled.is_whole(self.at)
+
+    @property
+    def field(self) -> FieldType | None:
+        """The mapped field that the model names."""
+        name = getattr(self.model, "field", None)
+        return self.mapping.field(name) if isinstance(name, str) else None
+
+    def place(self, *steps: str | int) -> JsonPath:
+        """As much of the way to one of its options as is written."""
+        return present_steps(self.compiled.ctx.body, (*self.at, *steps))
+
+    def named_fields(self) -> Iterator[tuple[str, JsonPath]]:
+        """The fields and patterns that the model names, each with its place."""
+        name = getattr(self.model, "field", None)
+        if isinstance(name, str):
+            yield name, self.at if self.at[-1:] == (name,) else self.place("field", name)
+        fields = getattr(self.model, "fields", None) or ()
+        for i, entry in enumerate(fields):
+            if isinstance(entry, str):
+                yield entry.partition("^")[0], self.place("fields", entry if isinstance(fields, dict) else i)
+
+    def ancestors(self) -> Iterator[Site]:
+        if self.parent:
+            yield self.parent
+            yield from self.parent.ancestors()
+
+
+def sites_of(compiled: Compiled) -> Iterator[Site]:
+    """But for the queries that have an error."""
+    return _walk(Site(compiled.request, (), compiled), _places(compiled.ctx.body))
+
+
+def _walk(site: Site, places: dict[int, JsonPath]) -> Iterator[Site]:
+    if id(site.model) not in site.compiled.faulty:
+        yield site
+    for attribute, key, value in _held(site.model):
+        scored = site.scored and attribute not in _UNSCORED
+        for steps, model in _models_in(value, key):
+            at = _place(model, site, steps, places)
+            nested = _nested_path(site, attribute)
+            child = Site(model, at, site.compiled, site, attribute, scored, nested)
+            yield from _walk(child, places)
+
+
+def _held(model: BaseModel | Definition) -> list[tuple[str, JsonPath, Any]]:
+    """Each attribute that was given, with the steps under which it may be written."""
+    if isinstance(model, Definition):
+        return [("body", (model.body.kind,), model.body), ("subs", (model.subs_key,), model.subs)]
+    fields = type(model).model_fields
+    return [
+        (name, ("aggs", "aggregations") if name == "aggs" else (fields[name].alias or name,), value)
+        for name, value in model
+        if value and name in model.model_fields_set
+    ]
+
+
+def _models_in(value: Any, steps: JsonPath) -> Iterator[tuple[JsonPath, Any]]:
+    if isinstance(value, Definition):
+        yield (*steps[:-1], value.name), value
+    elif isinstance(value, BaseModel):
+        yield steps, value
+    elif isinstance(value, tuple | dict):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _models_in(item, (*steps, step))
+
+
+def _place(model: Any, parent: Site, steps: JsonPath, places: dict[int, JsonPath]) -> JsonPath:
+    if isinstance(model, QueryModel) and (at := places.get(id(model.written))) is not None:
+        return (*at, *model.steps_to_options(model.written[model.kind]))
+    return parent.place(*steps, model.field) if isinstance(model, FieldSort) else parent.place(*steps)
+
+
+def _nested_path(parent: Site, attribute: str) -> str | None:
+    model = parent.model.body if isinstance(parent.model, Definition) else parent.model
+    enters = getattr(model, "kind", None) in ("nested", "reverse_nested") or parent.attribute == "nested"
+    return model.path if enters and attribute != "body" else parent.nested_path
+
+
+def _places(json: Any, at: JsonPath = ()) -> dict[int, JsonPath]:
+    """The path of each object, by its identity."""
+    places = {id(json): at}
+    for step, child in json.items() if isinstance(json, dict) else enumerate(json):
+        if isinstance(child, dict | list):
+            places |= _places(child, (*at, step))
+    return places
