@@ -175,8 +175,9 @@ def _properties(definition: Json, current: Json, at: JsonPath) -> Json:
         if rest:
             kind = {"type": existing["type"]} if existing.get("type") in OBJECT_TYPES else {}
             child = kind | {"properties": {rest: child}}
-        found = {head: _canonical(head, child, existing, place)}
-        properties = _merge_children(properties, found if expands else _without_objects(found), "")
+        found = {head: canonical_field(head, child, existing, place)}
+        for key, own in (found if expands else _without_objects(found)).items():
+            properties[key] = _merge(properties[key], own, key) if key in properties else own
     return {"properties": properties} if properties else {}
 
 
@@ -194,7 +195,7 @@ def _without_objects(properties: Json, prefix: str = "") -> Json:
     return flat
 
 
-def _canonical(name: str, definition: Json, current: Json, at: JsonPath) -> Json:
+def canonical_field(name: str, definition: Json, current: Json, at: JsonPath) -> Json:
     kind = type_of(definition)
     if (
         "type" not in definition
@@ -230,7 +231,7 @@ def _multi_field(owner: str, name: str, definition: Json, at: JsonPath) -> Json:
         raise bad_mapping(f"Type [{kind}] cannot be used in multi field", at)
     if definition.get("copy_to"):
         raise bad_mapping(f"[copy_to] may not be used to copy from a multi-field: [{owner}.{name}]", at)
-    return _canonical(name, definition, {}, at)
+    return canonical_field(name, definition, {}, at)
 
 
 def merge_root(current: Json, update: Json) -> Json:

@@ -117,7 +117,7 @@ def _fits(template: DynamicTemplate, pattern: str, text: str) -> bool:
         return matches(pattern, text)
     from esplan.schema.analysis.java_regex import JavaRegex
 
-    return JavaRegex(pattern).fullmatch(text)
+    return JavaRegex(pattern).matches_whole(text)
 
 
 def _applies(template: DynamicTemplate, path: str, detected: str) -> bool:

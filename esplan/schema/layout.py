@@ -24,6 +24,7 @@ class ObjectType:
     nested_path: str | None = None  # Its own path, if it is nested.
     include_in_parent: bool = False
     include_in_root: bool = False
+    parent: ObjectType | None = None
 
     @classmethod
     def of(cls, path: str, definition: Json, parent: ObjectType | None = None) -> ObjectType:
@@ -38,6 +39,7 @@ class ObjectType:
             path if kind == "nested" else parent.nested_path if parent else None,
             definition.get("include_in_parent", False),
             definition.get("include_in_root", False),
+            parent,
         )
 
 
@@ -78,21 +80,35 @@ class Layout:
         self.objects: dict[str, ObjectType] = {}
         self.fields: dict[str, FieldType] = {}
         self.aliases: dict[str, str] = {}
-        self._add_children(self.root, definition, ())
+        self.add_children(self.root, definition, ())
         self._reusable = {}
-        self.size = (
-            len(self.objects) + len(self.fields) + len(self.aliases) + len(definition.get("runtime", ()))
-        )
+        self.declared_aliases = frozenset(self.aliases)
         self._check_aliases()
         self._link_copies()
         for _, name, target in sorted(self._passed_through, reverse=True):
             if name not in self.fields:
                 self.aliases.setdefault(name, target)
 
-    def definition_of(self, name: str) -> Json:
-        return self._built[name][0]
+    @property
+    def size(self) -> int:
+        return len(self.objects) + len(self.fields) + len(self.declared_aliases)
 
-    def _add_children(self, parent: ObjectType, definition: Json, at: JsonPath) -> None:
+    def copy(self) -> Layout:
+        """One that may be added to."""
+        other = copy.copy(self)
+        vars(other).update(
+            {key: held.copy() for key, held in vars(self).items() if isinstance(held, dict | list)}
+        )
+        return other
+
+    def remove(self, name: str) -> Json:
+        """Take a field out, and return its definition."""
+        definition, fields = self._built.pop(name)
+        for field in fields:
+            del self.fields[field.name]
+        return definition
+
+    def add_children(self, parent: ObjectType, definition: Json, at: JsonPath) -> None:
         for key, child in definition.get("properties", {}).items():
             name, kind, place = parent.prefix + key, child.get("type", "object"), (*at, "properties", key)
             if name in METADATA_NAMES or name in self.fields:
@@ -100,7 +116,7 @@ class Layout:
             if kind in OBJECT_TYPES:
                 node = self.nodes[name] = self.objects[name] = ObjectType.of(name, child, parent)
                 if node.enabled:
-                    self._add_children(node, child, place)
+                    self.add_children(node, child, place)
             elif kind == "alias":
                 self.aliases[name] = child["path"]
             else:

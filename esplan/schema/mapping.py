@@ -124,6 +124,17 @@ class Mapping:
     def vector_paths(self) -> tuple[str, ...]:
         return tuple(name for name, f in self.fields.items() if f.type in ("dense_vector", "sparse_vector"))
 
+    @property
+    def size(self) -> int:
+        """What `index.mapping.total_fields.limit` counts."""
+        return self.layout.size + len(self.runtime_fields)
+
+    def check_depth(self, object_path: str) -> None:
+        if object_path and object_path.count(".") + 2 > (limit := self.settings["mapping.depth.limit"]):
+            raise EsplanError(
+                f"Limit of mapping depth [{limit}] has been exceeded due to object field [{object_path}]"
+            )
+
     def _index(self) -> dict[str, FieldType]:
         aliases = {name: self.stored_field(target) for name, target in self.layout.aliases.items()}
         return self.fields | aliases | self.runtime_fields
@@ -146,15 +157,12 @@ class Mapping:
 
     def _within_limits(self) -> Mapping:
         settings = self.settings
-        if self.layout.size > (limit := settings["mapping.total_fields.limit"]):
+        if self.size > (limit := settings["mapping.total_fields.limit"]):
             raise EsplanError(f"Limit of total fields [{limit}] has been exceeded", code="too-many-fields")
         if len(self.nested_paths) > (limit := settings["mapping.nested_fields.limit"]):
             raise EsplanError(f"Limit of nested fields [{limit}] has been exceeded")
         for path in self.objects:
-            if path.count(".") + 2 > (limit := settings["mapping.depth.limit"]):
-                raise EsplanError(
-                    f"Limit of mapping depth [{limit}] has been exceeded due to object field [{path}]"
-                )
+            self.check_depth(path)
         if "index.mapping.field_name_length.limit" in settings.flat:
             limit = settings["mapping.field_name_length.limit"]
             for name in (path.rpartition(".")[2] for path in (*self.objects, *self.fields)):

@@ -48,21 +48,31 @@ class Rounding:
     def edges(self, low: int, high: int) -> list[int]:
         """The starts of the buckets from `low`'s to `high`'s, and the end of the last."""
         edges = [self.round(low)]
-        while edges[-1] <= high:
+        while (start := edges[-1]) <= high:
+            edges.extend(range(start + self.length, self._even_until(start, high) + 1, self.length))
             edges.append(self.next(edges[-1]))
         return edges
 
     def round_all(self, instants: I64) -> I64:
-        """`round` for each of an ascending array, at a cost that follows the buckets in use."""
-        if len(instants) and self.zone.fixed is not None and self.interval not in MONTHS:
-            first = self.round(int(instants[0]))
-            return (instants - first) // self.length * self.length + first
+        """`round` for each of an ascending array, at a cost that follows the days or buckets in use."""
         starts, done = instants.copy(), 0
         while done < len(instants):
             start = self.round(int(instants[done]))
-            end = int(instants.searchsorted(min(self.next(int(instants[done])) - 1, 2**63 - 1), "right"))
-            starts[done:end], done = start, end
+            last = self._even_until(start, int(instants[-1]))
+            end = int(instants.searchsorted(min(self.next(last) - 1, 2**63 - 1), "right"))
+            steps = instants[done:end].clip(max=last) - start
+            starts[done:end], done = start + steps - steps % self.length, end
         return starts
+
+    def _even_until(self, start: int, limit: int) -> int:
+        """An instant from `start` to `limit`, up to which buckets follow each other at exactly `length`."""
+        if self.interval in MONTHS:
+            return start
+        if self.zone.fixed is not None:
+            return limit
+        end, offset = min(start + DAY, limit), self.zone.offset
+        steady = self.length < DAY and offset(start - self.offset - 1) == offset(end - self.offset)
+        return end if steady else start
 
     def _round(self, instant: int) -> int:
         zone = self.zone

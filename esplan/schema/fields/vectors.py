@@ -50,7 +50,11 @@ class DenseVectorField(FieldType):
     def parse(self, value: Any) -> Array:
         numbers, dims = self._numbers(value), self.options.dims
         if (found := len(numbers) * self._dims_per_item) != dims:
-            fault = "more dimensions" if found > dims else f"a different number of dimensions [{found}]"
+            fault = (
+                "more dimensions"
+                if found > (dims or found)
+                else f"a different number of dimensions [{found}]"
+            )
             raise EsplanError(
                 f"The [dense_vector] field [{self.name}] has {fault} than defined in the mapping [{dims}]"
             )
