@@ -24,6 +24,7 @@ from esplan.schema.analysis.characters import utf16_length, utf16_offsets
 from esplan.schema.analysis.completion import completion_keys
 from esplan.schema.analysis.values import indexing_analyzer
 from esplan.schema.fields import FieldType
+from esplan.schema.fields.special import CompletionField
 from esplan.schema.source import leaves_of
 
 
@@ -47,7 +48,7 @@ class CompletionPlan:
     """Inputs must begin with one of `prefixes` or, if there is one, with a match of `automaton`."""
 
     model: CompletionSuggester
-    field: FieldType
+    field: CompletionField
     entries: tuple[Entry, ...]
     prefixes: tuple[str, ...]
     automaton: Automaton | None
@@ -100,12 +101,12 @@ def _completion_plan(
     suggestion: Suggestion, model: CompletionSuggester, text: str, ctx: Context
 ) -> CompletionPlan:
     field = _field(model, ctx)
-    if field.kind != "completion":
+    if not isinstance(field, CompletionField):
         raise EsplanError(f"Field [{model.field}] is not a completion suggest field", code="wrong-type")
     entries, contexts = (Entry(text, 0, utf16_length(text)),), _contexts(model.contexts or {}, field)
     _own_analyzer(model, ctx)  # Elasticsearch checks it, and then uses the field's.
     if suggestion.regex is None:
-        analyzer = ctx.mapping.analysis.analyzer(field.options.search_analyzer or field.options.analyzer)
+        analyzer = field.search_analyzer or indexing_analyzer(field)
         return CompletionPlan(
             model, field, entries, completion_keys(analyzer, text, field.options), None, contexts
         )
@@ -120,14 +121,14 @@ def _completion_plan(
 
 
 def _contexts(written: dict[str, Any], field: FieldType) -> tuple[tuple[str, CategoryContext], ...]:
-    types = {context["name"]: context["type"] for context in field.options.contexts or ()}
+    types = {context.name: context.type for context in field.options.contexts}
     if written and not types:
         raise EsplanError(f"suggester [{field.name}] doesn't expect any context")
     contexts = []
     for name, values in written.items():
         if name not in types:
             raise EsplanError(f"Unknown context name [{name}], must be one of [{', '.join(types)}]")
-        if types[name].lower() != "category":
+        if types[name] != "CATEGORY":
             raise Unsupported(f"the [{types[name]}] context [{name}]")
         for value in leaves_of(values):
             body = value if isinstance(value, dict) else {"context": as_text(value)}

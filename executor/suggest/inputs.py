@@ -12,7 +12,7 @@ from esplan.runtime.json import Json
 from esplan.runtime.patience import PYTHON_STEP, spend
 from esplan.schema.analysis import Analysis
 from esplan.schema.analysis.completion import completion_keys
-from esplan.schema.fields import FieldType
+from esplan.schema.fields.special import CompletionField
 from esplan.schema.source import leaves_of, values_at
 from esplan.storage.segment import Segment
 
@@ -35,7 +35,7 @@ class Inputs(NamedTuple):
     ranks: I64
 
 
-def inputs_of(segment: Segment, field: FieldType, analysis: Analysis) -> Inputs:
+def inputs_of(segment: Segment, field: CompletionField, analysis: Analysis) -> Inputs:
     key = ("completion", field.name)
     if key not in segment.derived:
         spend(segment.document_count * 20 * PYTHON_STEP)
@@ -44,7 +44,7 @@ def inputs_of(segment: Segment, field: FieldType, analysis: Analysis) -> Inputs:
     return inputs
 
 
-def _collect(segment: Segment, field: FieldType, analysis: Analysis) -> Inputs:
+def _collect(segment: Segment, field: CompletionField, analysis: Analysis) -> Inputs:
     analyzer, keyed = analysis.analyzer(field.options.analyzer), []
     for first in range(0, segment.document_count, _BATCH):
         rows = segment.rows_of(range(first, min(first + _BATCH, segment.document_count))).tolist()
@@ -62,15 +62,13 @@ def _texts(value: Any) -> list[str]:
     return [as_text(leaf) for leaf in leaves_of(value) if leaf is not None and not isinstance(leaf, dict)]
 
 
-def _read(field: FieldType, source: Json, row: int) -> Iterator[Input]:
-    by_path = {
-        context["name"]: _texts(list(values_at(source, context["path"])))
-        for context in field.options.contexts or ()
-        if context.get("path")
-    }
+def _read(field: CompletionField, source: Json, row: int) -> Iterator[Input]:
+    paths = {context.name: context.path for context in field.options.contexts if context.path}
+    by_path = {name: _texts(list(values_at(source, path))) for name, path in paths.items()}
     for value in leaves_of([value for path in field.source_paths for value in values_at(source, path)]):
-        written = value if isinstance(value, dict) else {"input": value}
-        own = written.get("contexts") or {}
-        contexts = {name: _texts(own.get(name)) + by_path.get(name, []) for name in (*own, *by_path)}
-        for text in _texts(written.get("input")):
-            yield Input(text[: field.options.max_input_length], int(written.get("weight", 1)), row, contexts)
+        if value is not None:
+            texts, weight, own = field.completion(value)
+            contexts = {name: _texts(own.get(name)) + by_path.get(name, []) for name in (*own, *by_path)}
+            yield from (
+                Input(text[: field.options.max_input_length], weight, row, contexts) for text in texts
+            )

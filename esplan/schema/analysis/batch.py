@@ -33,10 +33,6 @@ class AnalyzedBatch:
     starts: I64
     lengths: I32
 
-    @property
-    def terms(self) -> list[str]:
-        return self.vocabulary.strings()
-
 
 @dataclass(slots=True)
 class _Values:

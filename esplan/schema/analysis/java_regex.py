@@ -59,8 +59,11 @@ class JavaRegex:
             raise too_slow(self.pattern, text) from None
 
     def matches_whole(self, text: str) -> bool:
+        return self.whole_match(text) is not None
+
+    def whole_match(self, text: str) -> Match | None:
         try:
-            return bool(self._compiled.fullmatch(text, timeout=seconds_for(text)))
+            return self._compiled.fullmatch(text, timeout=seconds_for(text))
         except TimeoutError:
             raise too_slow(self.pattern, text) from None
 

@@ -1,17 +1,11 @@
 """Reading a field's text from a source again, for highlights and term vectors."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from esplan.grammar.base import as_text
 from esplan.runtime.json import Json
 from esplan.schema.analysis.analyzer import Analyzer
 from esplan.schema.analysis.tokens import whole_text
+from esplan.schema.fields.base import IGNORED, FieldType
+from esplan.schema.numbers import as_text
 from esplan.schema.source import leaves_of, values_at
-
-if TYPE_CHECKING:
-    from esplan.schema.fields import FieldType
 
 _VERBATIM = Analyzer("keyword", whole_text, stage_names=("keyword",))
 
@@ -22,8 +16,7 @@ def field_texts(field: FieldType, source: Json) -> list[str]:
         leaf for path in field.source_paths for value in values_at(source, path) for leaf in leaves_of(value)
     ]
     texts = [as_text(value) for value in values if value is not None and not isinstance(value, dict)]
-    longest = getattr(field.options, "ignore_above", None)
-    return texts if longest is None else [text for text in texts if len(text) <= longest]
+    return [text for text in texts if field.parse(text) is not IGNORED] if field.kind == "keyword" else texts
 
 
 def indexing_analyzer(field: FieldType) -> Analyzer:

@@ -36,7 +36,7 @@ def test_batch_gives_each_rows_tokens(name):
     analyzer, values = ANALYSIS.analyzer(name), texts(1, 150)
     rows = np.sort(np.random.default_rng(1).integers(100, size=len(values))).astype(np.int32)
     batch = analyze_batch(analyzer, values, rows, 7)
-    terms = batch.terms
+    terms = batch.vocabulary.strings()
     assert batch.rows.tolist() == sorted(set(rows.tolist()))
     assert set(batch.term_ids.tolist()) == set(range(len(terms)))
     for i, row in enumerate(batch.rows):
@@ -49,7 +49,7 @@ def test_batch_gives_each_rows_tokens(name):
 @pytest.mark.parametrize("values", [[], [""], ["...", ""]])
 def test_batch_without_tokens(values):
     batch = analyze_batch(ANALYSIS.analyzer("ahead"), values, np.arange(len(values), dtype=np.int32))
-    assert (batch.terms, batch.lengths.tolist()) == ([], [0] * len(values))
+    assert (batch.vocabulary.strings(), batch.lengths.tolist()) == ([], [0] * len(values))
 
 
 @pytest.mark.parametrize("name", ["standard", "short"])
