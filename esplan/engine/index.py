@@ -17,6 +17,7 @@ from esplan.engine.shard import Shard
 from esplan.grammar.administration import invalid_request
 from esplan.runtime.arrays import I64
 from esplan.runtime.errors import EsplanError
+from esplan.runtime.json import Json
 from esplan.schema.mapping import Mapping
 from esplan.schema.settings import IndexSettings
 from esplan.storage import disk
@@ -63,8 +64,7 @@ class Index:
 
     @classmethod
     def open(cls, folder: Path, options: EngineOptions) -> Self:
-        stored = disk.read_json(folder / DEFINITION_FILE)
-        mapping = Mapping.parse(stored["mappings"], IndexSettings.parse(stored["settings"]))
+        stored, mapping = read_definition(folder)
         return cls(stored["name"], stored["uuid"], mapping, stored["compat"], folder, options)
 
     def __repr__(self) -> str:
@@ -160,6 +160,11 @@ class Index:
         for shard in self.shards:
             shard.stop()
         return was_open
+
+
+def read_definition(folder: Path) -> tuple[Json, Mapping]:
+    stored = disk.read_json(folder / DEFINITION_FILE)
+    return stored, Mapping.parse(stored["mappings"], IndexSettings.parse(stored["settings"]))
 
 
 def _save(folder: Path, name: str, uuid: str, mapping: Mapping, compat: int) -> None:

@@ -17,6 +17,7 @@ Result: TypeAlias = Literal["created", "updated", "deleted", "not_found", "noop"
 MAX_ID_BYTES = 512
 MAX_ROUTING_BYTES = 32_766  # It is indexed as a term.
 MAX_VERSION = 2**63 - 1
+_ANY_VERSION = -3  # How Elasticsearch prints a version that was not given.
 STATUS: dict[Result, int] = {"created": 201, "updated": 200, "deleted": 200, "not_found": 404, "noop": 200}
 
 
@@ -58,7 +59,8 @@ class Write:
             raise EsplanError(f"No version type match [{kind}]")
         if self.action == "update":
             raise EsplanError(
-                "Update requests do not support versioning. Please use `if_seq_no` and `if_primary_term` instead"
+                "Update requests do not support versioning. "
+                "Please use `if_seq_no` and `if_primary_term` instead"
             )
         if self.action == "create":
             supported = (
@@ -75,7 +77,8 @@ class Write:
                 "Please use `if_seq_no` and `if_primary_term` instead"
             )
         elif self.version is None or not 0 <= self.version <= MAX_VERSION:
-            yield f"illegal version value [{-3 if self.version is None else self.version}] for version type [{kind.upper()}]"
+            shown = _ANY_VERSION if self.version is None else self.version
+            yield f"illegal version value [{shown}] for version type [{kind.upper()}]"
         elif self.if_seq_no is not None:
             yield "compare and write operations can not use versioning"
 

@@ -90,7 +90,7 @@ def create_log(folder: Path, generation: int) -> None:
 
 
 class LogReader:
-    """The records of the files from `generation` on. Afterwards, `generation` and `size` say where they end."""
+    """The records of the files from `generation` on. `generation` and `size` say how far it has read."""
 
     def __init__(self, folder: Path, generation: int) -> None:
         self._folder, self.generation, self.size = folder, generation, 0

@@ -72,7 +72,7 @@ class Snapshot:
         return Snapshot.of(leaf.without(seq_nos) if deleted else leaf for leaf in leaves)
 
     def merged(self, inputs: Sequence[Leaf], result: Segment) -> Snapshot:
-        """With `result` in place of adjacent leaves of an earlier snapshot. Deletions since then carry over."""
+        """With `result` in place of adjacent leaves of an earlier snapshot. Later deletions carry over."""
         now = {leaf.segment: leaf for leaf in self.leaves}
         merged = Leaf.of(result)
         for before in inputs:
