@@ -3,8 +3,11 @@
 from typing import Any, Self
 
 from pydantic import AliasChoices, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from esplan.grammar.base import Model
+
+_SHORT = " short"  # No request has this key: it marks a script that was written as a bare string.
 
 
 class Script(Model):
@@ -16,10 +19,12 @@ class Script(Model):
     params: dict[str, Any] = Field(default_factory=dict)
     options: dict[str, str] = Field(default_factory=dict)
 
+    is_short: SkipJsonSchema[bool] = Field(False, validation_alias=_SHORT)
+
     @model_validator(mode="before")
     @classmethod
     def _expand_short_form(cls, data: Any) -> Any:
-        return {"source": data} if isinstance(data, str) else data
+        return {"source": data, _SHORT: True} if isinstance(data, str) else data
 
     @model_validator(mode="after")
     def _check_origin(self) -> Self:

@@ -1,0 +1,246 @@
+"""The functions of `function_score`: their values, their greatest value in a segment, and their words."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import singledispatch
+from typing import Any
+
+import numpy as np
+
+from esplan.executor.computed import Run, Scored
+from esplan.executor.explanation import Explanation, match
+from esplan.executor.scripts import randomness
+from esplan.executor.scripts.scores import explain_script, script_ceiling, script_scores
+from esplan.planner.decay import beyond, curve_constant, decayed
+from esplan.planner.printing import java_double
+from esplan.planner.queries.function_score import Decay, FieldFactor, Random
+from esplan.planner.scripts.compiled import CompiledScript
+from esplan.runtime.arrays import F64, Array
+from esplan.runtime.errors import EsplanError
+from esplan.schema import geo
+from esplan.schema.distances import arc_distance
+from esplan.storage.column import Column
+from esplan.storage.terms import Terms
+
+_MODIFIERS: dict[str, Callable[[Any], Any]] = {
+    "none": lambda x: x,
+    "log": np.log10,
+    "log1p": lambda x: np.log10(x + 1),
+    "log2p": lambda x: np.log10(x + 2),
+    "ln": np.log,
+    "ln1p": np.log1p,
+    "ln2p": lambda x: np.log1p(x + 1),
+    "square": np.square,
+    "sqrt": np.sqrt,
+    "reciprocal": lambda x: 1 / x,
+}
+
+
+@singledispatch
+def evaluate(formula: Any, run: Run, matches: Scored) -> F64:
+    """The function's value for each match."""
+    raise TypeError(f"no function for {formula}")
+
+
+@singledispatch
+def greatest(formula: Any, run: Run) -> float | None:
+    """No value in the segment is above this. None if the function may fail, or a bound costs too much."""
+    return 1.0
+
+
+@singledispatch
+def explain(formula: Any, run: Run, row: int, value: float, inner: Explanation, name: str) -> Explanation:
+    """`inner` explains the query's score, and `name` is the function's `_name` as it is printed."""
+    return match(value, f"{formula}".replace("function ", f"function{name} ", 1))
+
+
+def _numbers(run: Run, name: str) -> tuple[Column, Array] | None:
+    """A field's column and its distinct values, with dates in milliseconds."""
+    field = run.searcher.mapping.field(name)
+    column = field and run.searcher.column(run.leaf, field)
+    if not field or not column or isinstance(column.values, Terms) or not len(column.values):
+        return None
+    return column, column.values // 1_000_000 if field.nanos else column.values
+
+
+def _least_ordinals(column: Column, rows: Array) -> Array:
+    """`len(column.values)` where a row has none."""
+    if column.starts is None:
+        return column.ords.take(rows)
+    starts = column.starts.take(rows)
+    return np.where(
+        column.starts.take(rows + 1) > starts, column.ords.take(starts, mode="clip"), len(column.values)
+    )
+
+
+def _by_ordinal(function: Callable[[Array], F64], values: Array, ordinals: Array, absent: float) -> F64:
+    """Worked out for each distinct value or for each row, whichever are fewer."""
+    if len(values) < len(ordinals):
+        return np.append(function(values), absent).take(ordinals)
+    return np.where(ordinals < len(values), function(values.take(ordinals, mode="clip")), absent)
+
+
+def _modified(formula: FieldFactor, values: Any) -> F64:
+    result: F64 = _MODIFIERS[formula.modifier](np.asarray(values, np.float64) * formula.factor)
+    return result
+
+
+@evaluate.register
+def _(formula: FieldFactor, run: Run, matches: Scored) -> F64:
+    absent = np.nan if formula.missing is None else float(_modified(formula, formula.missing))
+    if found := _numbers(run, formula.field):
+        ordinals = _least_ordinals(found[0], matches.rows)
+        results = _by_ordinal(lambda values: _modified(formula, values), found[1], ordinals, absent)
+    else:
+        results = np.full(len(matches.rows), absent)
+    if not results.min() >= 0:
+        place = int((results >= 0).argmin())
+        held = found[0].values_of(matches.rows[place]) if found else []
+        _refuse_factor(formula, held[0] if held else formula.missing, results[place])
+    return results
+
+
+def _refuse_factor(formula: FieldFactor, value: float | None, result: float) -> None:
+    """A NaN passes here, and is refused only if it reaches the final score."""
+    if value is None:
+        help = "give the function a `missing` value"
+        raise EsplanError(f"Missing value for field [{formula.field}]", "exception", help=help)
+    if result < 0:
+        got = f"but got: [{java_double(result)}] for field value: [{java_double(value)}]"
+        log = formula.modifier
+        advice = f"; consider using {log}1p or {log}2p instead of {log} to avoid negative scores"
+        raise EsplanError(
+            f"field value function must not produce negative scores, {got}{advice * (log in ('ln', 'log'))}"
+        )
+
+
+@greatest.register
+def _(formula: FieldFactor, run: Run) -> float | None:
+    found = _numbers(run, formula.field)
+    if found is None or found[0].starts is not None:
+        return None
+    column, values = found
+    ends = [values[0], values[-1]]  # Between them each modifier runs one way, unless they lie around zero.
+    if column.before[-1] < column.row_count:
+        ends.append(np.nan if formula.missing is None else formula.missing)
+    results = _modified(formula, ends)
+    return float(results.max()) if values[0] >= 0 and results.min() >= 0 else None
+
+
+@explain.register
+def _(formula: FieldFactor, run: Run, row: int, value: float, inner: Explanation, name: str) -> Explanation:
+    return match(value, f"field value function{name}: {formula}")
+
+
+def _distances(formula: Decay, values: Array) -> F64:
+    if isinstance(formula.origin, tuple):
+        gaps = arc_distance(*formula.origin, *geo.decode(values))
+    else:
+        gaps = values.astype(np.float64) - formula.origin
+    distances: F64 = beyond(formula.offset, gaps)
+    return distances
+
+
+def _constant(formula: Decay) -> Any:
+    return curve_constant(formula.shape, formula.scale, formula.decay)
+
+
+@evaluate.register
+def _(formula: Decay, run: Run, matches: Scored) -> F64:
+    """A document without a value is at the origin."""
+
+    def curve(distances: Array) -> F64:
+        scores: F64 = decayed(formula.shape, distances, _constant(formula))
+        return scores
+
+    if (found := _numbers(run, formula.field)) is None:
+        return np.ones(len(matches.rows))
+    column, values = found
+    if column.starts is None:
+        return _by_ordinal(
+            lambda held: curve(_distances(formula, held)), values, column.ords.take(matches.rows), 1
+        )
+    rows, ordinals = column.pairs(matches.rows)
+    places, distances = matches.rows.searchsorted(rows), _distances(formula, values.take(ordinals))
+    return curve(_select(formula.mode, places, distances, len(matches.rows)))
+
+
+def _select(mode: str, places: Array, distances: F64, count: int) -> F64:
+    """One distance from each place's several, or 0 if it has none. Places ascend."""
+    counts = np.bincount(places, minlength=count)
+    if mode in ("sum", "avg"):
+        sums: F64 = np.bincount(places, distances, count)  # type: ignore[assignment]
+        return sums if mode == "sum" else sums / np.maximum(counts, 1)
+    ordered = np.append(distances[np.lexsort((distances, places))], 0)
+    first = counts.cumsum() - counts
+    low, high = {"min": (0, 0), "max": (counts - 1, counts - 1), "median": ((counts - 1) // 2, counts // 2)}[
+        mode
+    ]
+    return np.where(counts > 0, (ordered[first + low] + ordered[first + high]) / 2, 0)
+
+
+@explain.register
+def _(formula: Decay, run: Run, row: int, value: float, inner: Explanation, name: str) -> Explanation:
+    found = _numbers(run, formula.field)
+    held = found[1].take(found[0].ordinals_of(row)).tolist() if found else []
+    offset = f"{java_double(formula.offset)}(=offset), 0)"
+    if isinstance(formula.origin, tuple):
+        origin, *points = (
+            ", ".join(map(java_double, point)) for point in (formula.origin, *map(geo.decode, held))
+        )
+        parts = [
+            f"Math.max(arcDistance({point}(=doc value),{origin}(=origin)) - {offset}" for point in points
+        ]
+        distance = f"{formula.mode.upper()} of: [{', '.join(parts) or '0.0'}]"
+    else:
+        origin = java_double(formula.origin)
+        parts = [
+            f"Math.max(Math.abs({java_double(x)}(=doc value) - {origin}(=origin))) - {offset}" for x in held
+        ]
+        distance = f"{formula.mode.upper()}[{', '.join(parts) or '0.0'}]"
+    constant = _constant(formula)
+    words = {
+        "gauss": f"exp(-0.5*pow({distance},2.0)/{java_double(-constant)}",
+        "exp": f"exp(- {distance} * {java_double(-constant)}",
+        "linear": f"max(0.0, (({java_double(constant)} - {distance})/{java_double(constant)}",
+    }[formula.shape]
+    return match(
+        value, f"Function for field {formula.field}:", match(value, f"{words}{name and ', ' + name[1:-1]})")
+    )
+
+
+@evaluate.register
+def _(formula: Random, run: Run, matches: Scored) -> F64:
+    seed = randomness.salted(formula.seed, run.searcher)
+    if formula.field is None:
+        return randomness.of_numbers(matches.rows + run.leaf.base, seed)
+    column = run.searcher.column(run.leaf, formula.field)
+    if column is None:
+        return np.full(len(matches.rows), randomness.fraction(seed))
+    used, places = np.unique(_least_ordinals(column, matches.rows), return_inverse=True)
+    values = column.take(used[used < len(column.values)])
+    texts = [x if type(x) is bytes else java_double(x) if type(x) is float else str(x) for x in values]
+    return np.append(randomness.of_texts(texts, seed), randomness.fraction(seed)).take(places)
+
+
+@evaluate.register
+def _(formula: CompiledScript, run: Run, matches: Scored) -> F64:
+    results = script_scores(formula, run, matches)
+    if (results < 0).any():
+        got = java_double(results[results < 0][0])
+        raise EsplanError(f"script score function must not produce negative scores, but got: [{got}]")
+    return results
+
+
+@greatest.register
+def _(formula: CompiledScript, run: Run) -> float | None:
+    ceiling = None if formula.needs_score else script_ceiling(formula, run)
+    return ceiling[1] if ceiling else None
+
+
+@explain.register
+def _(
+    formula: CompiledScript, run: Run, row: int, value: float, inner: Explanation, name: str
+) -> Explanation:
+    return explain_script(formula, value, inner, name)

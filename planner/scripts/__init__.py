@@ -1,0 +1,1 @@
+"""Painless, compiled to closures over Java's values. Nothing here knows about segments."""
