@@ -1,5 +1,6 @@
 """Writes that are in no segment yet, and how to find a document's latest state."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
@@ -69,10 +70,12 @@ def parse_again(mapping: Mapping, changes: Changes) -> Batch:
     """The documents among changes that were accepted before."""
     kept = [at for at, source in enumerate(changes.sources) if source is not None]
     ids, routings = [changes.ids[at] for at in kept], [changes.routings[at] for at in kept]
-    batch, errors, _ = parse_documents(mapping, list(filter(None, changes.sources)), ids, routings)
-    if errors:
-        raise errors[min(errors)]
-    return batch
+    sources = list(filter(None, changes.sources))
+    batch, errors, _ = parse_documents(mapping, sources, ids, routings)
+    for at, error in errors.items():  # A field that was mapped since may refuse what had been passed over.
+        logging.getLogger("esplan").warning("[%s] keeps only its source: %s", ids[at], error.reason)
+        sources[at] = b"{}"
+    return parse_documents(mapping, sources, ids, routings)[0] if errors else batch
 
 
 def _documents(changes: Changes, batch: Batch, keys: I64) -> Documents:

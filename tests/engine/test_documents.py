@@ -137,7 +137,7 @@ def test_a_bulk_as_windows_saves_it(engine):
         (b'{"index":{"_type":"book"}}', "line [3] contains an unknown parameter [_type]"),
         (b'{"index":{"_id":[1]}}', "expected a simple value for field [_id]"),
         (b'{"index":{"version":"new"}}', 'For input string: "new"'),
-        (b'{"delete":{}}', "id is missing"),
+        (b'{"update":{}}', "id is missing"),
     ],
 )
 def test_a_faulty_action_fails_the_bulk_before_any_write(engine, line, why):
