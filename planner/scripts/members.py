@@ -45,7 +45,7 @@ def _converter(annotation: Any) -> Callable[[Any], Any]:
         widen = caster("long" if annotation is int else "double")
         return lambda value: annotation(uniform(widen(value)))
     if annotation in (str, bool) or (isinstance(annotation, type) and issubclass(annotation, JavaObject)):
-        expected = {str: "String", bool: "boolean"}.get(annotation) or annotation.java_types[0]
+        expected = {str: "String", bool: "boolean"}.get(annotation) or annotation.__name__
 
         def check(value: Any) -> Any:
             if not issubclass(type_of(value), annotation):

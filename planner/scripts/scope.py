@@ -92,9 +92,7 @@ class Scope:
                     if isinstance(node, s.Conditional) and len(set(types)) == 1
                     else _promoted(*types)
                 )
-            case s.Static(owner="Math" | "StrictMath", name=name) if (
-                not name.startswith("floor") or name == "floor"
-            ):
+            case s.Static(owner="Math" | "StrictMath", name=name):
                 return "long" if name == "round" else "double"
             case s.Static(owner="", name=name, arguments=tuple(given)) if (name, len(given)) in self.routines:
                 return self.routines[name, len(given)].returns

@@ -61,8 +61,6 @@ for _owner in ("Math", "StrictMath"):
         static(f"{_owner}.{_name}")(_of_one(_unary))
     for _name, _binary in _OF_TWO.items():
         static(f"{_owner}.{_name}")(_of_two(_binary))
-static("Math.floorDiv")(lambda x, y: np.int64(int(caster("long")(x)) // int(caster("long")(y))))
-static("Math.floorMod")(lambda x, y: np.int64(int(caster("long")(x)) % int(caster("long")(y))))
 
 
 def _define_box(box: str, primitive: str) -> None:
