@@ -36,7 +36,7 @@ def term_vectors(engine: Engine, index: str | None, id: str | None, body: Json) 
     else:
         options: Json = {"routing": request.routing, "realtime": request.realtime, "version": request.version}
         found = plain(reads.get(engine, index, id, **options))
-    response = {key: found[key] for key in ("_index", "_id") if key in found}
+    response: Json = {key: found[key] for key in ("_index", "_id") if key in found}
     response |= {"_version": found.get("_version", 0), "found": found["found"], "took": 0}
     if found["found"]:
         shard = target.index.shards[target.index.router.shard_of(id or "", target.routing)]

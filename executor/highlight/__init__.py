@@ -28,7 +28,7 @@ def highlight_hits(
     results: list[Json] = [{} for _ in sources]
     for field in plan:
         finders = [
-            Finder(reader, _expanded(clauses, searcher), searcher.mapping, field.style)
+            Finder(reader, _expanded(clauses, searcher), searcher.mapping, field)
             for reader, clauses in field.readings
             if clauses
         ]

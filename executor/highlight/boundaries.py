@@ -23,9 +23,14 @@ _SENTENCE_CATEGORIES = {
     "Ll": "a", "L": "A", "N": "0", "Zs": " ", "Ps": "o", "Pi": "o", "Pe": "c", "Pf": "c",
     "Mn": "m", "Me": "m", "Cf": "m",
 }  # fmt: skip
-# A full stop ends a sentence before a capital, or before opening marks and symbols (x) and then a letter.
 _SENTENCE_END = re.compile(
-    r"p|d[ m]*|![!.cqm]*[ m]*p?|\.[.cqm]{0,30}(?: [ m]*+(?=A)|[ m]*+(?=[oqx][oqxm]{0,30}[aA]))"
+    r"""p | d[ m]* | ![!.cqm]*[ m]*p?
+    | \.[.cqm]{0,30}+ (?:                          # A full stop ends a sentence
+        [ ][ m]*+(?=A)                            # before a capital,
+        | (?<=q)(?=[aA]) | [ ]{2,}+(?=a)          # before any letter, after a quote or two spaces,
+        | [ m]*+(?=[oqx][oqxm]{0,30}[aA])         # and before opening marks or symbols and a letter.
+    )""",
+    re.VERBOSE,
 )
 
 _WORD_CHARS = {
@@ -52,6 +57,7 @@ _LETTERS, _NUMBER = r"a[am]*+(?:[-q.]a[am]*+)*+d?", r"0[0m]*+(?:[q,.]0[0m]*+)*+"
 _WORD = re.compile(
     rf"(?:[$.](?=0))?(?:{_LETTERS}|{_NUMBER})++(?:(?<=0)%)?| [ m]*+r?n?|rn|v*+k[kv]*+|[hv]++|i++|.m*+"
 )
+_FRESH_START = re.compile(r" (?=[^\W_])")
 
 
 def _class_of(char: str, chars: dict[str, str], categories: dict[str, str]) -> str:
@@ -86,5 +92,27 @@ def sentences(text: str) -> Boundaries:
     return Boundaries([0, *ends, len(text)])
 
 
-def words(text: str) -> Boundaries:
-    return Boundaries([0, *accumulate(map(len, _WORD.findall(text.translate(_WORD_CLASSES))))])
+class Words(Boundaries):
+    """Found only around the offsets that are asked about. A letter or digit after a space starts afresh."""
+
+    def __init__(self, text: str) -> None:
+        self.text, self.offsets = text, [0]
+
+    def before(self, offset: int) -> int:
+        self._cover(offset - 1)
+        return super().before(offset)
+
+    def after(self, offset: int) -> int:
+        self._cover(offset)
+        return super().after(offset)
+
+    def _cover(self, offset: int) -> None:
+        text = self.text
+        offset = max(min(offset, len(text) - 1), 0)
+        if not self.offsets[0] <= offset < self.offsets[-1]:
+            start = text.rfind(" ", 0, offset) + 1
+            while start and not text[start].isalnum():
+                start = text.rfind(" ", 0, start - 1) + 1
+            fresh = _FRESH_START.search(text, offset)
+            classes = text[start : fresh.end() if fresh else len(text)].translate(_WORD_CLASSES)
+            self.offsets = list(accumulate(map(len, _WORD.findall(classes)), initial=start))

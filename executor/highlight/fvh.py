@@ -32,12 +32,13 @@ def highlight(plan: FieldPlan, texts: list[str], finders: list[Finder]) -> list[
         windows = list(_windows(phrases, style))
     else:
         windows = [Window(0, len(content), phrases)]
-    windows = list(_by_value(windows, list(value_spans(texts))))
+    spans = list(value_spans(texts))
+    windows = list(_by_value(windows, spans))
     if style.order == "score":
         windows.sort(key=lambda window: -sum(phrase.boost for phrase in window.phrases))
     if not windows and style.no_match_size > 0:
         windows = [Window(0, min(style.no_match_size, len(texts[0])), [])]
-    widen = _widener(content, style)
+    widen = _widener(content, {end for _, end in spans}, style)
     return [
         marked(content, *widen(window), [mark for phrase in window.phrases for mark in phrase.marks], style)
         for window in windows[: style.number_of_fragments or None]
@@ -96,11 +97,11 @@ def _by_value(windows: list[Window], spans: list[tuple[int, int]]) -> Iterator[W
             yield Window(max(window.start, spans[value][0]), min(window.end, spans[value][1]), phrases)
 
 
-def _widener(content: str, style: Style) -> Callable[[Window], tuple[int, int]]:
+def _widener(content: str, value_ends: set[int], style: Style) -> Callable[[Window], tuple[int, int]]:
     """Moves a window's ends outward to the nearest boundaries."""
     if style.boundary_scanner in ("sentence", "word"):
-        units = (boundaries.words if style.boundary_scanner == "word" else boundaries.sentences)(content)
-        return lambda window: (units.before(window.start), min(units.after(window.end), len(content) - 1))
+        units = (boundaries.Words if style.boundary_scanner == "word" else boundaries.sentences)(content)
+        return lambda w: (units.before(w.start), w.end if w.end in value_ends else units.after(w.end))
     chars, reach = style.boundary_chars, style.boundary_max_scan
 
     def widen(window: Window) -> tuple[int, int]:

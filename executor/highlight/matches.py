@@ -8,8 +8,8 @@ from copy import copy
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
-from esplan.executor.highlight.positional import Index, positional_matches, positional_sources
-from esplan.planner.highlight import Clause, Style
+from esplan.executor.highlight.positional import Index, Leeway, positional_matches, positional_sources
+from esplan.planner.highlight import Clause, FieldPlan
 from esplan.planner.queries.patterns import MultiTerm
 from esplan.planner.tree import Query, Range, Term, ValueSet
 from esplan.schema.analysis import Token
@@ -59,11 +59,16 @@ def term_test(node: Query) -> Test | None:
 class Finder:
     """The clauses on one field, made ready for many texts."""
 
-    def __init__(self, field: FieldType, clauses: Sequence[Clause], mapping: Mapping, style: Style) -> None:
+    def __init__(
+        self, field: FieldType, clauses: Sequence[Clause], mapping: Mapping, plan: FieldPlan
+    ) -> None:
         self.analyzer, self.gap = indexing_analyzer(field), field.position_increment_gap
         self.clauses = clauses
         self.unmet: Sequence[Query] = ()
-        limit = style.max_analyzed_offset
+        self.leeway: Leeway = "in order" if plan.style.type == "fvh" else "any order"
+        if plan.whole_matches:
+            self.leeway = "as searched"
+        limit = plan.style.max_analyzed_offset
         self.last_offset = mapping.settings["highlight.max_analyzed_offset"] if limit == -1 else limit
         self.by_term: dict[str, list[Clause]] = defaultdict(list)
         self.patterns: list[tuple[Test, Clause]] = []
@@ -109,7 +114,11 @@ class Finder:
             matches += [Match((token,), clause) for token in tokens if test(token.term)]
         if self.positional:
             index = _index(tokens)
-            matches += [Match(run, c) for c in self.positional for run in positional_matches(c.query, index)]
+            matches += [
+                Match(run, c)
+                for c in self.positional
+                for run in positional_matches(c.query, index, self.leeway)
+            ]
         if self.unmet:
             return [
                 m for m in matches if not any(condition in self.unmet for condition in m.clause.conditions)

@@ -45,7 +45,8 @@ def _fragments(text: str, tokens: list[Token], matches: list[Match], style: Styl
         for token in match.tokens:
             weights[token.term] = max(weights.get(token.term, 0), match.clause.boost)
     matched = {id(token) for match in matches for token in match.tokens}
-    inside_phrases = {p for m in matches for p in range(m.tokens[0].position + 1, m.tokens[-1].position + 1)}
+    # Lucene keeps a phrase together one token late.
+    inside_phrases = {p for m in matches for p in range(m.tokens[0].position + 2, m.tokens[-1].position + 2)}
     fragment, count, reached = Fragment(text), 1, 0
     for token in tokens:
         if reached and token.start >= reached and _is_full(token, count, len(text), inside_phrases, style):

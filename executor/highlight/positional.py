@@ -1,8 +1,8 @@
 """Where phrases, spans and intervals occur among one text's tokens."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,13 @@ from esplan.runtime.arrays import I64
 from esplan.schema.analysis import Token
 
 Index: TypeAlias = Callable[[Query], list[Token]]  # The tokens of a leaf's terms, in order.
+Leeway: TypeAlias = Literal["as searched", "in order", "any order"]  # How the highlighters read a slop.
+
+
+class _Window(NamedTuple):
+    tokens: list[Token]
+    width: int
+    tightest: bool
 
 
 def positional_sources(node: Query) -> list[Query]:
@@ -35,10 +42,9 @@ def positional_sources(node: Query) -> list[Query]:
     return sources
 
 
-def positional_matches(node: Query, index: Index) -> Iterator[list[Token]]:
+def positional_matches(node: Query, index: Index, leeway: Leeway) -> Iterator[list[Token]]:
     if isinstance(node, Phrase | PhrasePrefix):
-        slots = [_in_order([token for source in slot for token in index(source)]) for slot in _slots(node)]
-        yield from _occurrences(slots, node.positions, node.slop)
+        yield from _occurrences(node, index, leeway)
     elif isinstance(node, Span | Intervals):
         found = _stretches(
             node, lambda source: np.array([token.position for token in index(source)], np.int64)
@@ -65,19 +71,29 @@ def _in_order(tokens: list[Token]) -> list[Token]:
     return sorted(tokens, key=lambda token: (token.position, token.start))
 
 
-def _occurrences(slots: list[list[Token]], positions: tuple[int, ...], slop: int) -> Iterator[list[Token]]:
+def _windows(slots: list[list[Token]], positions: Sequence[int]) -> Iterator[_Window]:
     """Hold one token of each slot, and keep replacing the one that lags furthest behind its place."""
     held = [0] * len(slots)
     while all(at < len(slot) for at, slot in zip(held, slots, strict=True)):
         tokens = [slot[at] for at, slot in zip(held, slots, strict=True)]
         shifts = [token.position - position for token, position in zip(tokens, positions, strict=True)]
-        twice = next(
-            (i for i, token in enumerate(tokens) if any(token is other for other in tokens[:i])), None
-        )
-        moving = shifts.index(min(shifts)) if twice is None else twice
+        lasts = {id(token): slot for slot, token in enumerate(tokens)}
+        twice = [lasts[id(token)] for slot, token in enumerate(tokens) if lasts[id(token)] != slot]
+        moving = twice[0] if twice else shifts.index(min(shifts))
         held[moving] += 1
-        if twice is None and max(shifts) - min(shifts) <= slop:
-            following = slots[moving][held[moving] : held[moving] + 1]
-            others = shifts[:moving] + shifts[moving + 1 :]
-            if not (following and others and following[0].position - positions[moving] <= min(others)):
-                yield _in_order(tokens)
+        if not twice:
+            width, following = (
+                max(shifts) - shifts.pop(moving),
+                slots[moving][held[moving] : held[moving] + 1],
+            )
+            tighter = following and shifts and following[0].position - positions[moving] <= min(shifts)
+            yield _Window(tokens, width, not tighter)
+
+
+def _occurrences(node: Phrase | PhrasePrefix, index: Index, leeway: Leeway) -> Iterator[list[Token]]:
+    slots = [_in_order([token for source in slot for token in index(source)]) for slot in _slots(node)]
+    if node.slop and leeway == "any order":
+        reach = node.slop + node.positions[-1] - node.positions[0]
+        return (_in_order(w.tokens) for w in _windows(slots, [0] * len(slots)) if w.width <= reach)
+    runs = (w.tokens for w in _windows(slots, node.positions) if w.width <= node.slop and w.tightest)
+    return (_in_order(run) for run in runs if leeway != "in order" or run == _in_order(run))

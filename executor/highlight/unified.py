@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 from esplan.executor.highlight import boundaries
@@ -58,9 +57,9 @@ def _passages(plan: FieldPlan, texts: list[str], hits: list[Hit]) -> Iterator[Pa
     whole_values = plan.style.number_of_fragments == 0 or plan.field.kind != "text"
     at = 0
     for text, (base, limit) in zip(texts, value_spans(texts), strict=True):
-        cutter = _Cutter(text, plan.style)
+        cutter = None if whole_values else _Cutter(text, plan.style)
         while at < len(hits) and hits[at][0] < limit:
-            start, end = (0, len(text)) if whole_values else cutter.around(hits[at][0] - base)
+            start, end = cutter.around(hits[at][0] - base) if cutter else (0, len(text))
             first, at = at, at + 1
             while at < len(hits) and hits[at][0] < base + end:
                 at += 1
@@ -75,15 +74,8 @@ class _Cutter:
 
     def __init__(self, text: str, style: Style) -> None:
         self.text, self.size, self.by_word = text, style.fragment_size, style.boundary_scanner == "word"
+        self.words, self.sentences = boundaries.Words(text), boundaries.sentences(text)
         self.window_end = self.end = 0
-
-    @cached_property
-    def words(self) -> boundaries.Boundaries:
-        return boundaries.words(self.text)
-
-    @cached_property
-    def sentences(self) -> boundaries.Boundaries:
-        return boundaries.sentences(self.text)
 
     def around(self, offset: int) -> tuple[int, int]:
         past = offset + 1
@@ -122,5 +114,5 @@ def _opening(texts: list[str], size: int) -> list[Passage]:
     """The start of the first value, for a field with no match."""
     for text, (base, _) in zip(texts, value_spans(texts), strict=True):
         if text and size > 0:
-            return [Passage(base, base + boundaries.words(text).after(size), [])]
+            return [Passage(base, base + boundaries.Words(text).after(size), [])]
     return []
