@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
+from esplan.grammar.base import INT_MAX
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 from esplan.runtime.wildcards import matches
@@ -119,6 +120,11 @@ class Mapping:
         options = self.definition.get("_source", {})
         includes, excludes = options.get("includes", ()), options.get("excludes", ())
         return SourceFilter(includes, excludes) if includes or excludes else None
+
+    @cached_property
+    def may_ignore(self) -> bool:
+        """Whether a document can have an `_ignored`."""
+        return any(field.ignore_malformed or field.ignore_above < INT_MAX for field in self.fields.values())
 
     @cached_property
     def vector_paths(self) -> tuple[str, ...]:

@@ -223,6 +223,15 @@ class Walker:
         )
 
 
+def ignored_fields(mapping: Mapping, source: Json) -> list[str]:
+    """The `_ignored` of a document that was accepted."""
+    try:
+        rows, _ = Walker(mapping, Document("", ""), {}).read(source)
+    except DocumentFault:  # The mapping has become stricter since.
+        return []
+    return sorted(rows[-1].get(IGNORED_FIELD, ()))
+
+
 def _holds_object(value: Any) -> bool:
     return any(type(item) is dict for item in leaves_of(value))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 
+from esplan.grammar.base import INT_MAX
 from esplan.grammar.mappings import FieldOptions
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
@@ -98,6 +99,7 @@ class FieldType:
 
     # How documents are read.
     ignore_malformed = False
+    ignore_above = INT_MAX
     null_value: Any = None  # What stands in for null, as a document would write it.
     takes_objects = False
     single_valued = False

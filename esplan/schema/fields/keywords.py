@@ -71,7 +71,7 @@ class KeywordField(StringField):
         self.has_postings = self.indexed
         self.has_freqs = self.indexed and options.index_options == "freqs"
         self.has_norms = self.indexed and options.norms
-        self.ignore_above: int = setting_or(options.ignore_above, environment, "mapping.ignore_above")
+        self.ignore_above = setting_or(options.ignore_above, environment, "mapping.ignore_above")
         self.choose_similarity(environment)
         if options.normalizer is not None:
             if not environment.analysis.has_normalizer(options.normalizer):
