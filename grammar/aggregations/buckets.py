@@ -19,7 +19,11 @@ class ValueBuckets(BucketModel, ValueOptions):
     pass
 
 
-class FilterModel(BucketModel):
+class SingleBucketModel(BucketModel):
+    pass
+
+
+class FilterModel(SingleBucketModel):
     kind: ClassVar[str] = "filter"
 
     query: AnyQuery
@@ -60,45 +64,47 @@ class AdjacencyMatrixModel(BucketModel):
     separator: str = "&"
 
 
-class MissingModel(ValueBuckets):
+class MissingModel(SingleBucketModel, ValueOptions):
     kind: ClassVar[str] = "missing"
 
 
-class GlobalModel(BucketModel):
+class GlobalModel(SingleBucketModel):
     kind: ClassVar[str] = "global"
 
 
-class NestedModel(BucketModel):
+class NestedModel(SingleBucketModel):
     kind: ClassVar[str] = "nested"
 
     path: str
 
 
-class ReverseNestedModel(BucketModel):
+class ReverseNestedModel(SingleBucketModel):
     kind: ClassVar[str] = "reverse_nested"
 
     path: str | None = None
 
 
-class ChildrenModel(BucketModel):
+class RelativesModel(SingleBucketModel):
+    """`type` is the children's, whichever way the join is followed."""
+
+    type: str
+
+
+class ChildrenModel(RelativesModel):
     kind: ClassVar[str] = "children"
 
-    type: str
 
-
-class ParentModel(BucketModel):
+class ParentModel(RelativesModel):
     kind: ClassVar[str] = "parent"
 
-    type: str
 
-
-class SamplerModel(BucketModel):
+class SamplerModel(SingleBucketModel):
     kind: ClassVar[str] = "sampler"
 
     shard_size: Count = 100
 
 
-class DiversifiedSamplerModel(ValueBuckets):
+class DiversifiedSamplerModel(SingleBucketModel, ValueOptions):
     kind: ClassVar[str] = "diversified_sampler"
 
     shard_size: Count = 100
@@ -106,7 +112,7 @@ class DiversifiedSamplerModel(ValueBuckets):
     execution_hint: Literal["map", "global_ordinals", "bytes_hash"] | None = None
 
 
-class RandomSamplerModel(BucketModel):
+class RandomSamplerModel(SingleBucketModel):
     kind: ClassVar[str] = "random_sampler"
 
     probability: Number

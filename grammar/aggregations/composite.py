@@ -8,9 +8,9 @@ from pydantic import Field, model_validator
 from esplan.grammar.aggregations.base import Direction, ValueOptions
 from esplan.grammar.aggregations.buckets import BucketModel
 from esplan.grammar.aggregations.histograms import DateInterval, NumberInterval
-from esplan.grammar.base import AnyCase, Flag, Integer, Model, OneOrMany, Scalar
+from esplan.grammar.base import AnyCase, Choice, Flag, Integer, OneOrMany, Scalar
+from esplan.grammar.queries.geo import BoundingBox
 from esplan.runtime.errors import EsplanError
-from esplan.runtime.json import Json
 
 
 class KeySource(ValueOptions):
@@ -39,20 +39,14 @@ class DateHistogramSource(KeySource, DateInterval):
 
 class GeotileSource(KeySource):
     precision: Integer | None = None
-    bounds: Json | None = None
+    bounds: BoundingBox | None = None
 
 
-class AnySource(Model):
+class AnySource(Choice):
     terms: KeySource | None = None
     histogram: HistogramSource | None = None
     date_histogram: DateHistogramSource | None = None
     geotile_grid: GeotileSource | None = None
-
-    @model_validator(mode="after")
-    def _check_kind(self) -> Self:
-        if sum(source is not None for _, source in self) != 1:
-            raise ValueError("a source must have one of [terms, histogram, date_histogram, geotile_grid]")
-        return self
 
 
 class CompositeModel(BucketModel):

@@ -7,8 +7,8 @@ from pydantic import Field, field_validator, model_validator
 from esplan.grammar.aggregations.buckets import ValueBuckets
 from esplan.grammar.aggregations.terms import Order
 from esplan.grammar.base import Count, Flag, Integer, Model, Number, Scalar
+from esplan.grammar.queries.geo import BoundingBox
 from esplan.runtime.errors import EsplanError
-from esplan.runtime.json import Json
 
 
 class Bounds(Model):
@@ -110,7 +110,7 @@ class IpPrefixModel(ValueBuckets):
 
 class GeoGridModel(ValueBuckets):
     precision: int | str | None = None
-    bounds: Json | None = None
+    bounds: BoundingBox | None = None
     size: Annotated[Integer, Field(gt=0)] = 10_000
     shard_size: Count | None = None
 

@@ -1,5 +1,6 @@
 """Aggregations that turn documents into numbers."""
 
+from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -108,6 +109,7 @@ class HdrOptions(Model):
 
 
 class QuantileMetric(ValueMetric):
+    points: tuple[float, ...]
     keyed: Flag = True
     tdigest: DigestOptions | None = None
     hdr: HdrOptions | None = None
@@ -131,13 +133,13 @@ def check_percents(percents: tuple[float, ...]) -> tuple[float, ...]:
 class PercentilesModel(QuantileMetric):
     kind: ClassVar[str] = "percentiles"
 
-    percents: OneOrMany[Number] = DEFAULT_PERCENTS
+    points: OneOrMany[Number] = Field(DEFAULT_PERCENTS, alias="percents")
 
-    @field_validator("percents")
+    @field_validator("points")
     @classmethod
     def _check_percents(cls, percents: tuple[float, ...]) -> tuple[float, ...]:
         ordered = sorted(check_percents(percents))
-        for percent, following in zip(ordered, ordered[1:], strict=False):
+        for percent, following in pairwise(ordered):
             if percent == following:
                 raise EsplanError(f"percent [{percent}] has been specified twice")
         return tuple(ordered)
@@ -146,9 +148,9 @@ class PercentilesModel(QuantileMetric):
 class PercentileRanksModel(QuantileMetric):
     kind: ClassVar[str] = "percentile_ranks"
 
-    values: OneOrMany[Number]
+    points: OneOrMany[Number] = Field(alias="values")
 
-    @field_validator("values")
+    @field_validator("points")
     @classmethod
     def _check_values(cls, values: tuple[float, ...]) -> tuple[float, ...]:
         if not values:

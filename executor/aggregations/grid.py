@@ -1,0 +1,139 @@
+"""The fast path: buckets as the cells of a dense table, filled straight from the query's bitsets.
+
+No list of documents is made. Each level of the tree is one pass of a kernel, which also takes a
+metric along; a histogram over sorted rows, or over all rows, needs no pass at all.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from esplan.executor.aggregations import kernels
+from esplan.executor.aggregations.axes import Axis, Lookup
+from esplan.executor.aggregations.grouped import Summary
+from esplan.executor.aggregations.kernels import MAX_AXES, MEASURES
+from esplan.executor.aggregations.readings import Numbers
+from esplan.runtime import bitsets
+from esplan.runtime.arrays import F64, I64, U64, frozen
+from esplan.runtime.kernel import launch, worth_compiling
+from esplan.storage.ragged import lengths_of
+
+SMALL_TABLE = 1 << 16  # Cells that cost little to clear and to scan, however few rows match.
+LARGEST_TABLE = 1 << 22
+
+_NO_BYTES, _NO_CODES, _NO_VALUES = (frozen(np.empty(0, dtype)) for dtype in (np.uint8, np.int32, np.float64))
+_UNMEASURED = np.array([0, 0, 0, 0, np.inf, -np.inf])
+
+
+class Tally(NamedTuple):
+    """By cell. `how` says which way it was counted."""
+
+    counts: I64
+    how: str
+    summary: Summary | None = None
+
+
+class Grid(NamedTuple):
+    """The rows of `bits`, one set for each segment. Group g is the cell `cells[g]` that `axes` span.
+
+    Each axis has a last position for the rows that fall in none of its buckets.
+    """
+
+    bits: Sequence[U64]
+    axes: tuple[Axis, ...] = ()
+    cells: I64 = frozen(np.zeros(1, np.int64))
+
+    def tally(self, more: Sequence[Axis], numbers: Sequence[Numbers] | None = None) -> Tally | None:
+        """Over the cells that `more` axes make of these. None if that is no job for the kernels."""
+        axes = (*self.axes, *more)
+        cell_count, work = prod(axis.width + 1 for axis in axes), sum(map(len, self.bits)) * 64
+        if cell_count > SMALL_TABLE and cell_count > min(
+            LARGEST_TABLE, 8 * sum(map(bitsets.count, self.bits))
+        ):
+            return None
+        if not axes and numbers is None:
+            return Tally(np.array([sum(map(bitsets.count, self.bits))]), "bit count")
+        if len(axes) == 1 and numbers is None:
+            return self._count(axes[0], work)
+        if len(axes) > MAX_AXES or not all(axis.single_valued for axis in axes):
+            return None
+        if any(each.column.starts is not None for each in numbers or ()) or not worth_compiling(
+            kernels.tally, work
+        ):
+            return None
+        return self._fused(axes, numbers, cell_count, work)
+
+    def _count(self, axis: Axis, work: int) -> Tally | None:
+        countable = axis.single_valued or all(lookup.ascending for lookup in axis.lookups)
+        if not countable or not worth_compiling(kernels.count_codes, work):
+            return None
+        counts = np.zeros(axis.width + 1, np.int64)
+        ways = {
+            _count_segment(frozen(bits), lookup, counts)
+            for bits, lookup in zip(self.bits, axis.lookups, strict=True)
+        }
+        return Tally(counts, ", ".join(sorted(ways)))
+
+    def _fused(
+        self, axes: Sequence[Axis], numbers: Sequence[Numbers] | None, cell_count: int, work: int
+    ) -> Tally:
+        counts = np.zeros(0 if numbers is not None else cell_count, np.int64)
+        measures = np.empty((cell_count - len(counts), MEASURES))
+        measures[:] = _UNMEASURED
+        strides = [prod(inner.width + 1 for inner in axes[depth + 1 :]) for depth in range(len(axes))]
+        spare, run = MAX_AXES - len(axes), launch(kernels.tally, work)
+        scratch = np.empty(bitsets.WINDOW, np.uint16), np.empty(bitsets.WINDOW, np.int32)
+        for leaf, bits in enumerate(self.bits):
+            lookups = [axis.lookups[leaf] for axis in axes]
+            ords, values = (
+                (numbers[leaf].column.ords, numbers[leaf].values) if numbers else (_NO_BYTES, _NO_VALUES)
+            )
+            shape = [
+                (lookup.column.ords.itemsize, stride) for lookup, stride in zip(lookups, strides, strict=True)
+            ]
+            run(
+                frozen(bits),
+                (*(lookup.raw_ords for lookup in lookups), *[_NO_BYTES] * spare, frozen(ords.view(np.uint8))),
+                (*(lookup.table for lookup in lookups), *[_NO_CODES] * spare),
+                (*(lookup.window_codes for lookup in lookups), *[_NO_CODES] * spare),
+                np.array([*shape, (ords.itemsize, 0)], np.int64),
+                values,
+                *scratch,
+                counts,
+                measures,
+            )
+        if numbers is None:
+            return Tally(counts, "one fused pass")
+        return Tally(measures[:, kernels.ROWS].astype(np.int64), "one fused pass", _summary(measures))
+
+
+def _summary(measures: F64) -> Summary:
+    _, count, total, lost, least, greatest = measures.T
+    return Summary(count.astype(np.int64), np.where(np.isfinite(lost), total + lost, total), least, greatest)
+
+
+def _count_segment(bits: U64, lookup: Lookup, counts: I64) -> str:
+    column, rows = lookup.column, lookup.column.row_count
+    if column.starts is not None:
+        run = launch(kernels.count_code_lists, len(column.ords))
+        run(bits, column.starts, lookup.raw_ords, column.ords.itemsize, lookup.table, counts)
+        return "one pass over ordinals"
+    if lookup.in_row_order and len(lookup.runs[0]) * 8 < rows:
+        codes, edges = lookup.runs
+        by_run = np.empty(len(codes), np.int64)
+        launch(kernels.count_between, rows)(bits, edges, by_run)
+        how = "bit counts over ranges of sorted rows"
+    elif bits[0] & bits[(rows - 1) >> 6] & 1 and bitsets.count(bits) == rows:
+        codes, edges = lookup.runs
+        by_run, how = lengths_of(edges), "stored counts"
+    else:
+        launch(kernels.count_codes, rows)(
+            bits, lookup.raw_ords, column.ords.itemsize, lookup.table, lookup.window_codes, counts
+        )
+        return "one pass over ordinals"
+    np.add.at(counts, codes, by_run)
+    return how

@@ -1,0 +1,64 @@
+"""range, date_range, ip_range and geo_distance."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from esplan.executor.aggregations.axes import Axis, make_axis, seek
+from esplan.executor.aggregations.base import Piece, Reduction, runs
+from esplan.executor.aggregations.buckets import Buckets
+from esplan.executor.aggregations.kinds.filters import LayeredAggregator
+from esplan.executor.aggregations.readings import announce
+from esplan.executor.aggregations.scope import Scope
+from esplan.planner.aggregations import ranges as nodes
+from esplan.runtime.arrays import F64, I64
+from esplan.runtime.json import Json
+from esplan.schema import geo
+from esplan.schema.distances import arc_distance, plane_distance
+
+
+@runs(nodes.Ranges)
+class RangeAggregator(LayeredAggregator[nodes.Ranges]):
+    def collect(self, scope: Scope) -> list[Buckets]:
+        node = self.node
+        axes = scope.shard.remember(node.source, (node.intervals, node.distance), lambda: self._layers(scope))
+        return [self.descend(self.split(scope, axis)) for axis in axes]
+
+    def _layers(self, scope: Scope) -> list[Axis]:
+        """As few axes as hold all ranges without overlap. A range's key is its position."""
+        source, distance = self.node.source, self.node.distance
+        axis = (
+            make_axis(scope.columns(source), source, partial(_distances, distance))
+            if distance
+            else scope.axis(source)
+        )
+        layers: list[list[tuple[int, int, int]]] = []
+        for key, interval in enumerate(self.node.intervals):
+            first = 0 if interval.low is None else seek(axis.keys, interval.low)[0]
+            end = axis.width if interval.high is None else seek(axis.keys, interval.high)[0]
+            if first < end:
+                layer = next((layer for layer in layers if layer[-1][2] <= first), None)
+                if layer is None:
+                    layers.append(layer := [])
+                layer.append((key, first, end))
+        announce(len(layers) * axis.width)
+        return [_axis_of(layer, axis) for layer in layers]
+
+    def reduce(self, pieces: Sequence[Piece], size: int, reduction: Reduction) -> list[Json]:
+        heads = [{"key": interval.key, **dict(interval.labels)} for interval in self.node.intervals]
+        return self.reduce_fixed(heads, pieces, size, reduction)
+
+
+def _axis_of(layer: list[tuple[int, int, int]], values: Axis) -> Axis:
+    codes = np.full(values.width, len(layer), np.int32)
+    for code, (_, first, end) in enumerate(layer):
+        codes[first:end] = code
+    return values.recoded(codes, np.array([key for key, _, _ in layer]), len(layer))
+
+
+def _distances(distance: nodes.Distance, points: I64) -> F64:
+    measure = plane_distance if distance.plane else arc_distance
+    return measure(distance.lat, distance.lon, *geo.decode(points)) / distance.unit

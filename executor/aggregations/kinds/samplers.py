@@ -1,0 +1,77 @@
+"""Aggregators that keep a sample of the documents."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from esplan.executor.aggregations import grouped
+from esplan.executor.aggregations.base import Piece, Reduction, runs
+from esplan.executor.aggregations.kinds.filters import SingleBucketAggregator
+from esplan.executor.aggregations.readings import announce, entries
+from esplan.executor.aggregations.scope import Scope, joined
+from esplan.planner.aggregations import filters as nodes
+from esplan.planner.aggregations.sources import Source
+from esplan.runtime import bitsets
+from esplan.runtime.arrays import I64
+from esplan.runtime.errors import EsplanError
+from esplan.runtime.json import Json
+
+
+@runs(nodes.Sampler)
+class SamplerAggregator(SingleBucketAggregator[nodes.Sampler]):
+    def narrow(self, scope: Scope) -> Scope:
+        node, members = self.node, scope.members
+        groups = joined([part.groups for part in members])
+        docs = joined(
+            [part.rows + leaf.base for part, leaf in zip(members, scope.shard.searcher.leaves, strict=True)]
+        )
+        scores = joined(
+            [scope.shard.scores(index, part.rows) for index, part in enumerate(members)], np.float32
+        )
+        announce(4 * len(docs))
+        best = np.lexsort((docs, -scores, groups))
+        if node.source is not None:
+            axis_cells = _values(scope, node.source)[best] * scope.size + groups[best]
+            by_value = axis_cells.argsort(kind="stable")
+            best = best[np.sort(by_value[grouped.ranks(axis_cells[by_value]) < node.max_docs_per_value])]
+        kept = np.zeros(len(docs), np.bool_)
+        kept[best[grouped.ranks(groups[best]) < node.shard_size]] = True
+        by_leaf = grouped.cut(kept, [len(part.rows) for part in members])
+        return scope.with_members([part.where(flags) for part, flags in zip(members, by_leaf, strict=True)])
+
+
+def _values(scope: Scope, source: Source) -> I64:
+    """A code for each member's one value. Those without any share one."""
+    codes = []
+    for part, lookup in zip(scope.members, scope.axis(source).lookups, strict=True):
+        ordinals = entries(lookup.column, part.rows).ordinals
+        if len(ordinals) > len(part.rows):
+            raise EsplanError("Sample diversifying key must be a single valued-field")
+        codes.append(lookup.table[ordinals])
+    return joined(codes).astype(np.int64)
+
+
+@runs(nodes.RandomSampler)
+class RandomSamplerAggregator(SingleBucketAggregator[nodes.RandomSampler]):
+    def narrow(self, scope: Scope) -> Scope:
+        node, searcher = self.node, scope.shard.searcher
+        if node.probability == 1:
+            return scope
+        random, samples = np.random.default_rng([node.seed % 2**32, searcher.shard]), []
+        for leaf, bits in zip(searcher.leaves, scope.bits, strict=True):
+            announce(leaf.segment.row_count // 4)
+            samples.append(
+                bits
+                & bitsets.from_flags(random.random(leaf.segment.row_count, np.float32) < node.probability)
+            )
+        return scope.within(samples)
+
+    def complete(self, results: list[Json], pieces: Sequence[Piece], reduction: Reduction) -> None:
+        for result in results:
+            result |= {"seed": self.node.seed, "probability": self.node.probability}
+        sampled = replace(reduction, sampling=self.node.probability)
+        super().complete(results, pieces, sampled)
+        reduction.buckets = sampled.buckets

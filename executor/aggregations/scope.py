@@ -1,0 +1,192 @@
+"""The documents that an aggregator sees, in numbered groups: one for each bucket of its parent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from esplan.executor.aggregations import grouped
+from esplan.executor.aggregations.axes import Axis, make_axis
+from esplan.executor.aggregations.grid import SMALL_TABLE, Grid, Tally
+from esplan.executor.aggregations.grouped import Summary
+from esplan.executor.aggregations.keys import key_filter_flags, key_function, steps_flags
+from esplan.executor.aggregations.readings import Numbers, announce, field_column, numbers_of
+from esplan.executor.aggregations.shard import Shard
+from esplan.planner.aggregations.rounding import Steps
+from esplan.planner.aggregations.sources import Source
+from esplan.planner.aggregations.terms import KeyFilter
+from esplan.runtime import bitsets
+from esplan.runtime.arrays import F64, I32, I64, U64, Array
+from esplan.storage.column import Column
+
+LISTED = "lists of documents"
+
+
+class Members(NamedTuple):
+    """One segment's rows beside their groups. A row is in a group once, but may be in several."""
+
+    rows: I32
+    groups: I64
+
+    def where(self, kept: Array) -> Members:
+        return Members(self.rows[kept], self.groups[kept])
+
+
+def joined(arrays: Sequence[Array], dtype: type = np.int64) -> Array:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays or [np.empty(0, dtype)])
+
+
+class Scope:
+    """`members` lists the documents, which any aggregator can work on. A `grid` is the quicker way."""
+
+    def __init__(
+        self,
+        shard: Shard,
+        size: int,
+        list_members: Callable[[], list[Members]],
+        make_grid: Callable[[], Grid | None] = lambda: None,
+        summaries: dict[Source, Summary] | None = None,
+    ) -> None:
+        self.shard, self.size = shard, size
+        self._list_members, self._make_grid, self._summaries = list_members, make_grid, summaries or {}
+
+    @classmethod
+    def of_bits(cls, shard: Shard, bits: Sequence[U64]) -> Scope:
+        def list_members() -> list[Members]:
+            announce(sum(map(bitsets.count, bits)))
+            by_leaf = (bitsets.to_flags(each, len(each) * 64).nonzero()[0].astype(np.int32) for each in bits)
+            return [Members(rows, np.zeros(len(rows), np.int64)) for rows in by_leaf]
+
+        return cls(shard, 1, list_members, lambda: None if shard.doc_counts else Grid(bits))
+
+    @cached_property
+    def members(self) -> list[Members]:
+        return self._list_members()
+
+    @cached_property
+    def grid(self) -> Grid | None:
+        return self._make_grid()
+
+    def with_members(self, members: list[Members]) -> Scope:
+        """The same groups with other documents."""
+        return Scope(self.shard, self.size, lambda: members)
+
+    @cached_property
+    def bits(self) -> Sequence[U64]:
+        """At least the rows of every group."""
+        if self.grid:
+            return self.grid.bits
+        return [
+            _bits_of(rows, count) for (rows, _), count in zip(self.members, self._row_counts(), strict=True)
+        ]
+
+    def within(self, bits: Sequence[U64]) -> Scope:
+        """The same groups with only the rows of `bits`, which are among `self.bits`."""
+
+        def list_members() -> list[Members]:
+            return [
+                part.where(bitsets.contains(each, part.rows))
+                for part, each in zip(self.members, bits, strict=True)
+            ]
+
+        return Scope(self.shard, self.size, list_members, lambda: self.grid and self.grid._replace(bits=bits))
+
+    def distinct_rows(self) -> list[I32]:
+        parts = zip(self.members, self._row_counts(), strict=True)
+        return [grouped.renumber(rows, count)[0].astype(np.int32) for (rows, _), count in parts]
+
+    def _row_counts(self) -> Iterator[int]:
+        return (leaf.segment.row_count for leaf in self.shard.searcher.leaves)
+
+    # Values
+
+    def columns(self, source: Source) -> list[Column]:
+        searcher, script = self.shard.searcher, source.script
+        if script is None:
+            return [field_column(searcher, leaf, source) for leaf in searcher.leaves]
+        from esplan.executor.scripts.columns import script_column
+
+        columns = []
+        for index, (leaf, rows) in enumerate(zip(searcher.leaves, self.distinct_rows(), strict=True)):
+            scores = self.shard.scores(index, rows) if script.needs_score else None
+            columns.append(script_column(script, searcher, leaf, rows, source.kind, scores, source.field))
+        return columns
+
+    def axis(self, source: Source, steps: Steps | None = None, key_filter: KeyFilter | None = None) -> Axis:
+        """With no `steps` to round by, these are the global ordinals."""
+
+        def make() -> Axis:
+            if key_filter:
+                whole = self.axis(source, steps)
+                return whole.only(key_filter_flags(key_filter, whole.keys))
+            axis = make_axis(self.columns(source), source, steps and key_function(steps))
+            kept = steps_flags(steps, axis.keys)
+            return axis if kept is None else axis.only(kept)
+
+        return self.shard.remember(source, ("axis", steps, key_filter), make)
+
+    def numbers(self, source: Source) -> list[Numbers]:
+        return self.shard.remember(
+            source, "numbers", lambda: [numbers_of(each, source) for each in self.columns(source)]
+        )
+
+    def values(self, numbers: Sequence[Numbers]) -> tuple[I64, F64]:
+        """Every value of every member, beside its group."""
+        parts = [(groups, *each.of(rows)) for (rows, groups), each in zip(self.members, numbers, strict=True)]
+        return joined([groups[owners] for groups, owners, _ in parts]), joined(
+            [part[2] for part in parts], np.float64
+        )
+
+    # Counting
+
+    def doc_counts(self) -> I64:
+        if (tally := self.tally(())) and self.grid:
+            return tally.counts[self.grid.cells]
+        groups = joined([part.groups for part in self.members])
+        return grouped.totals(groups, self.weights([part.rows for part in self.members]), self.size)
+
+    def weights(self, rows: Sequence[Array]) -> I64 | None:
+        by_row = self.shard.doc_counts
+        return joined([counts[each] for counts, each in zip(by_row, rows, strict=True)]) if by_row else None
+
+    def summary(self, source: Source) -> Summary:
+        if source in self._summaries:
+            self.shard.note("fused into the parent's pass")
+            return self._summaries[source]
+        return self._summary_by_counts(source) or self.summarise(self.numbers(source))
+
+    def summarise(self, numbers: Sequence[Numbers]) -> Summary:
+        if (tally := self.tally((), numbers)) and tally.summary and self.grid:
+            return tally.summary.take(self.grid.cells)
+        return Summary.of(*self.values(numbers), self.size)
+
+    def _summary_by_counts(self, source: Source) -> Summary | None:
+        """Few whole numbers in one group are quicker counted than added."""
+        if source.kind != "long" or source.script or self.grid is None or self.grid.axes:
+            return None
+        if not all(
+            len(values) < SMALL_TABLE // 4 and column.starts is None
+            for column, values in self.numbers(source)
+        ):
+            return None
+        axis = self.axis(source)
+        if not (tally := self.tally((axis,))) or not len(used := tally.counts[:-1].nonzero()[0]):
+            return None
+        counts, values = tally.counts[used], np.asarray(axis.keys)[used].astype(np.float64)
+        if max(-values[0], values[-1]) * (count := counts.sum(keepdims=True))[0] >= 2**53:
+            return None
+        return Summary(count, (counts * values).sum(keepdims=True), values[:1], values[-1:])
+
+    def tally(self, axes: Sequence[Axis], numbers: Sequence[Numbers] | None = None) -> Tally | None:
+        tally = self.grid.tally(axes, numbers) if self.grid else None
+        self.shard.note(tally.how if tally else LISTED)
+        return tally
+
+
+def _bits_of(rows: Array, row_count: int) -> U64:
+    flags = np.zeros(row_count, np.bool_)
+    flags[rows] = True
+    return bitsets.from_flags(flags)
