@@ -22,6 +22,14 @@ from esplan.storage.ragged import changes
 from esplan.storage.terms import Terms
 
 
+def in_row_order(column: Column) -> bool:
+    """Whether the rows are sorted by value, so that each run of ordinals is a run of rows."""
+    if column.starts is not None or (column.window_min[1:] < column.window_max[:-1]).any():
+        return False
+    ords = column.ords[: column.row_count]
+    return bool((ords[1:] >= ords[:-1]).all())
+
+
 @dataclass(frozen=True, eq=False)
 class Lookup:
     """One segment's part of an axis: `table` has a code for each ordinal of `column`, and one for none."""
@@ -43,12 +51,7 @@ class Lookup:
 
     @cached_property
     def in_row_order(self) -> bool:
-        """Whether the rows are sorted by value, so that each run of ordinals is a run of rows."""
-        column = self.column
-        if column.starts is not None or (column.window_min[1:] < column.window_max[:-1]).any():
-            return False
-        ords = column.ords[: column.row_count]
-        return bool((ords[1:] >= ords[:-1]).all())
+        return in_row_order(self.column)
 
     @cached_property
     def window_codes(self) -> I32:

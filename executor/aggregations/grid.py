@@ -15,8 +15,9 @@ import numpy as np
 from esplan.executor.aggregations import kernels
 from esplan.executor.aggregations.axes import Axis, Lookup
 from esplan.executor.aggregations.grouped import Summary
-from esplan.executor.aggregations.kernels import MAX_AXES, MEASURES
+from esplan.executor.aggregations.kernels import MEASURES
 from esplan.executor.aggregations.readings import Numbers
+from esplan.planner.aggregations import description as ways
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F64, I64, U64, frozen
 from esplan.runtime.kernel import launch, worth_compiling
@@ -56,10 +57,10 @@ class Grid(NamedTuple):
         ):
             return None
         if not axes and numbers is None:
-            return Tally(np.array([sum(map(bitsets.count, self.bits))]), "bit count")
+            return Tally(np.array([sum(map(bitsets.count, self.bits))]), ways.BIT_COUNTS)
         if len(axes) == 1 and numbers is None:
             return self._count(axes[0], work)
-        if len(axes) > MAX_AXES or not all(axis.single_valued for axis in axes):
+        if len(axes) > ways.MAX_AXES or not all(axis.single_valued for axis in axes):
             return None
         if any(each.column.starts is not None for each in numbers or ()) or not worth_compiling(
             kernels.tally, work
@@ -72,11 +73,11 @@ class Grid(NamedTuple):
         if not countable or not worth_compiling(kernels.count_codes, work):
             return None
         counts = np.zeros(axis.width + 1, np.int64)
-        ways = {
+        used = {
             _count_segment(frozen(bits), lookup, counts)
             for bits, lookup in zip(self.bits, axis.lookups, strict=True)
         }
-        return Tally(counts, ", ".join(sorted(ways)))
+        return Tally(counts, ", ".join(sorted(used)))
 
     def _fused(
         self, axes: Sequence[Axis], numbers: Sequence[Numbers] | None, cell_count: int, work: int
@@ -85,7 +86,7 @@ class Grid(NamedTuple):
         measures = np.empty((cell_count - len(counts), MEASURES))
         measures[:] = _UNMEASURED
         strides = [prod(inner.width + 1 for inner in axes[depth + 1 :]) for depth in range(len(axes))]
-        spare, run = MAX_AXES - len(axes), launch(kernels.tally, work)
+        spare, run = ways.MAX_AXES - len(axes), launch(kernels.tally, work)
         scratch = np.empty(bitsets.WINDOW, np.uint16), np.empty(bitsets.WINDOW, np.int32)
         for leaf, bits in enumerate(self.bits):
             lookups = [axis.lookups[leaf] for axis in axes]
@@ -107,8 +108,8 @@ class Grid(NamedTuple):
                 measures,
             )
         if numbers is None:
-            return Tally(counts, "one fused pass")
-        return Tally(measures[:, kernels.ROWS].astype(np.int64), "one fused pass", _summary(measures))
+            return Tally(counts, ways.FUSED_PASS)
+        return Tally(measures[:, kernels.ROWS].astype(np.int64), ways.FUSED_PASS, _summary(measures))
 
 
 def _summary(measures: F64) -> Summary:
@@ -121,19 +122,19 @@ def _count_segment(bits: U64, lookup: Lookup, counts: I64) -> str:
     if column.starts is not None:
         run = launch(kernels.count_code_lists, len(column.ords))
         run(bits, column.starts, lookup.raw_ords, column.ords.itemsize, lookup.table, counts)
-        return "one pass over ordinals"
+        return ways.ORDINAL_PASS
     if lookup.in_row_order and len(lookup.runs[0]) * 8 < rows:
         codes, edges = lookup.runs
         by_run = np.empty(len(codes), np.int64)
         launch(kernels.count_between, rows)(bits, edges, by_run)
-        how = "bit counts over ranges of sorted rows"
+        how = ways.SORTED_RANGES
     elif bits[0] & bits[(rows - 1) >> 6] & 1 and bitsets.count(bits) == rows:
         codes, edges = lookup.runs
-        by_run, how = lengths_of(edges), "stored counts"
+        by_run, how = lengths_of(edges), ways.STORED_COUNTS
     else:
         launch(kernels.count_codes, rows)(
             bits, lookup.raw_ords, column.ords.itemsize, lookup.table, lookup.window_codes, counts
         )
-        return "one pass over ordinals"
+        return ways.ORDINAL_PASS
     np.add.at(counts, codes, by_run)
     return how

@@ -6,12 +6,12 @@ unsigned, which spares the test for a negative one.
 
 import numpy as np
 
+from esplan.planner.aggregations.description import MAX_AXES
 from esplan.runtime.arrays import F64, I32, I64, U8, U16, U64, Array
 from esplan.runtime.bitsets import ONE, WINDOW, WINDOW_SHIFT, WINDOW_WORDS, ZERO
 from esplan.runtime.intrinsics import popcount, trailing_zeros
 from esplan.runtime.kernel import kernel
 
-MAX_AXES = 3
 ALL = ~ZERO
 ROWS, COUNT, SUM, LOST, MIN, MAX = range(6)  # The columns of the table that `tally` fills.
 MEASURES = 6

@@ -15,14 +15,13 @@ from esplan.executor.aggregations.grouped import Summary
 from esplan.executor.aggregations.keys import key_filter_flags, key_function, steps_flags
 from esplan.executor.aggregations.readings import Numbers, announce, field_column, numbers_of
 from esplan.executor.aggregations.shard import Shard
+from esplan.planner.aggregations.description import LISTED, PARENTS_PASS
 from esplan.planner.aggregations.rounding import Steps
 from esplan.planner.aggregations.sources import Source
 from esplan.planner.aggregations.terms import KeyFilter
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F64, I32, I64, U64, Array
 from esplan.storage.column import Column
-
-LISTED = "lists of documents"
 
 
 class Members(NamedTuple):
@@ -154,7 +153,7 @@ class Scope:
 
     def summary(self, source: Source) -> Summary:
         if source in self._summaries:
-            self.shard.note("fused into the parent's pass")
+            self.shard.note(PARENTS_PASS)
             return self._summaries[source]
         return self._summary_by_counts(source) or self.summarise(self.numbers(source))
 

@@ -15,7 +15,8 @@ from esplan.executor.aggregations.axes import Axis, Lookup
 from esplan.executor.aggregations.grid import Grid, Tally
 from esplan.executor.aggregations.grouped import Summary
 from esplan.executor.aggregations.readings import entries
-from esplan.executor.aggregations.scope import LISTED, Members, Scope, joined
+from esplan.executor.aggregations.scope import Members, Scope, joined
+from esplan.planner.aggregations.description import LISTED
 from esplan.planner.aggregations.sources import Source
 from esplan.runtime.arrays import I32, I64, Array
 from esplan.storage.ragged import changes
