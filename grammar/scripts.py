@@ -5,7 +5,7 @@ from typing import Any, Self
 from pydantic import AliasChoices, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from esplan.grammar.base import Model
+from esplan.grammar.base import Flag, Model
 
 _SHORT = " short"  # No request has this key: it marks a script that was written as a bare string.
 
@@ -37,3 +37,38 @@ class Script(Model):
         if self.options:
             raise ValueError(f"illegal compiler options [{', '.join(self.options)}] specified")
         return self
+
+
+class StoredScript(Model):
+    """A search template's source may be written as an object."""
+
+    lang: str
+    source: str | dict[str, Any]
+    options: dict[str, str] = Field(default_factory=dict)
+    params: dict[str, Any] = Field(default_factory=dict)
+
+
+class PutScript(Model):
+    script: StoredScript
+
+
+class ContextSetup(Model):
+    index: str
+    document: dict[str, Any]
+    query: dict[str, Any] | None = None
+
+
+class ExecuteScript(Model):
+    """The body of `_scripts/painless/_execute`."""
+
+    script: Script
+    context: str = "painless_test"
+    context_setup: ContextSetup | None = None
+
+
+class SearchTemplate(Model):
+    source: str | dict[str, Any] | None = None
+    id: str | None = None
+    params: dict[str, Any] = Field(default_factory=dict)
+    explain: Flag = False
+    profile: Flag = False

@@ -12,11 +12,9 @@ import orjson
 
 from esplan.executor.scripts.documents import java_values
 from esplan.executor.scripts.rows import Places, run_groups, spread
-from esplan.grammar.faults import parse
 from esplan.grammar.painless.faults import Thrown
-from esplan.grammar.scripts import Script
 from esplan.planner.scripts.casts import caster, convert
-from esplan.planner.scripts.compiled import CompiledScript, Purpose, load_script
+from esplan.planner.scripts.compiled import CompiledScript, runtime_script
 from esplan.planner.scripts.lanes import lanewise, type_of
 from esplan.planner.scripts.library.dates import Moment
 from esplan.planner.scripts.library.documents import GeoPoint
@@ -137,15 +135,14 @@ def runtime_column(searcher: Searcher, leaf: Leaf, field: FieldType) -> Column:
     chain.append(field.name)
     try:
         rows = bitsets.to_docs(leaf.visible)
-        return (
-            _read_source(leaf, field, rows) if field.script is None else _emitted(searcher, leaf, field, rows)
-        )
+        script = runtime_script(field)
+        return _emitted(script, searcher, leaf, field, rows) if script else _read_source(leaf, field, rows)
     finally:
         chain.pop()
 
 
-def _emitted(searcher: Searcher, leaf: Leaf, field: FieldType, rows: Array) -> Column:
-    script, builder = load_script(parse(Script, field.script), Purpose.RUNTIME), _ColumnBuilder(field.type)
+def _emitted(script: CompiledScript, searcher: Searcher, leaf: Leaf, field: FieldType, rows: Array) -> Column:
+    builder = _ColumnBuilder(field.type)
     fit = caster(_EMITTED_TYPES.get(field.type, "def"))
 
     def run(places: Places, variables: dict[str, Any]) -> None:
@@ -154,7 +151,7 @@ def _emitted(searcher: Searcher, leaf: Leaf, field: FieldType, rows: Array) -> C
             script.program(variables | {"$emitted": emitted})
             builder.add(rows[places], map(fit, emitted))
         except Thrown:
-            if getattr(field.options, "on_script_error", None) != "continue":
+            if field.runtime.get("on_script_error") != "continue":
                 raise
 
     run_groups(script, searcher, leaf, rows, None, run)

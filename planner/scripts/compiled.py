@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum
@@ -11,14 +11,19 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from esplan.grammar.faults import parse
 from esplan.grammar.painless.faults import Thrown
 from esplan.grammar.scripts import Script
 from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.runtime.json import Json
+from esplan.runtime.patience import PYTHON_STEP, spend
 
 if TYPE_CHECKING:
+    from esplan.grammar.painless.syntax import Source
     from esplan.planner.context import Context
     from esplan.planner.scripts.functions import Program
+    from esplan.schema.fields import FieldType
+    from esplan.schema.mapping import Mapping
 
 MAX_SOURCE_BYTES = 65_535  # Elasticsearch's `script.max_size_in_bytes`
 
@@ -60,7 +65,7 @@ class CompiledScript:
     def needs_score(self) -> bool:
         return "_score" in self.program.used
 
-    def params(self, extra: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    def params(self, extra: Json | None = None) -> dict[str, Any]:
         """A fresh copy of the parameters as Java values, since a script may change them."""
         from esplan.planner.scripts.values import to_java
 
@@ -75,15 +80,17 @@ class CompiledScript:
         try:
             with np.errstate(all="ignore"):
                 yield
+        except RecursionError:
+            raise Thrown("A value is nested too deeply.").report("runtime", self.source) from None
         except Thrown as fault:
             raise fault.report("runtime", self.source) from None
 
-    def run(self, params: Mapping[str, Any] | None = None, **variables: Any) -> Any:
+    def run(self, params: Json | None = None, **variables: Any) -> Any:
         """`params` is JSON, beside the script's own. The other variables and the result are Java values."""
         with self.running():
             return self.program({"params": self.params(params), **variables})
 
-    def number(self, params: Mapping[str, Any] | None = None, values: Any = ()) -> float | None:
+    def number(self, params: Json | None = None, values: Any = ()) -> float | None:
         """For a pipeline aggregation. `values` is a moving function's window."""
         from esplan.planner.scripts.casts import caster
         from esplan.planner.scripts.values import JavaArray, box
@@ -92,7 +99,7 @@ class CompiledScript:
         with self.running():
             return None if result is None else float(caster("double")(result))
 
-    def test(self, params: Mapping[str, Any] | None = None) -> bool:
+    def test(self, params: Json | None = None) -> bool:
         from esplan.planner.scripts.operators import truth
 
         result = self.run(params)
@@ -119,6 +126,21 @@ def compile_script(model: Script, ctx: Context, purpose: Purpose) -> CompiledScr
         raise
 
 
+def runtime_script(field: FieldType) -> CompiledScript | None:
+    """None for a field that reads the source."""
+    return None if field.script is None else load_script(parse(Script, field.script), Purpose.RUNTIME)
+
+
+def check_runtime_fields(mapping: Mapping, section: str) -> None:
+    """Refuse a faulty script before anything runs it. `section` is the key that defines the fields."""
+    for name, runtime_field in mapping.runtime_fields.items():
+        try:
+            runtime_script(runtime_field)
+        except EsplanError as error:
+            error.at = (section, name, "script", *["source"] * isinstance(runtime_field.script, dict))
+            raise
+
+
 def load_script(
     model: Script, purpose: Purpose, stored: Callable[[str], Json | None] | None = None
 ) -> CompiledScript:
@@ -139,18 +161,31 @@ def load_script(
     return CompiledScript(source, orjson.dumps(model.params), purpose, _program(source, purpose))
 
 
-@lru_cache(maxsize=256)
-def _program(source: str, purpose: Purpose) -> Program:
-    from esplan.grammar.painless.parser import parse
-    from esplan.planner.scripts.functions import compile_program
+def parse_source(source: str) -> Source:
+    from esplan.grammar.painless import parser
 
     if (size := len(source.encode())) > MAX_SOURCE_BYTES:
         limit = f"exceeded max allowed inline script size in bytes [{MAX_SOURCE_BYTES}]"
         raise EsplanError(f"{limit} with size [{size}]")
+    spend(10 * PYTHON_STEP * size)
+    with _compiling(source):
+        return parser.parse(source)
+
+
+@lru_cache(maxsize=256)
+def _program(source: str, purpose: Purpose) -> Program:
+    from esplan.planner.scripts.functions import compile_program
+
     _, returns, names = purpose.value
     inputs = {name: _VARIABLE_TYPES.get(name, "def") for name in ("params", *names.split())}
+    with _compiling(source):
+        return compile_program(parse_source(source), inputs, returns)
+
+
+@contextmanager
+def _compiling(source: str) -> Iterator[None]:
     try:
-        return compile_program(parse(source), inputs, returns)
+        yield
     except RecursionError:
         raise Thrown("The script is nested too deeply.").report("compile", source) from None
     except Thrown as fault:

@@ -134,14 +134,10 @@ def _between(unit: Unit, start: Moment, end: Moment) -> Any:
     span, size = end.nanos - start.nanos, unit.nanos
     local_end = Moment.of_nanos(end.nanos, start.zone).local
     if unit.months:
-        (from_year, from_month, from_day), (year, month, day) = (
-            civil.from_days(t // DAY) for t in (start.local, local_end)
-        )
-        within = (day - from_day) * DAY + local_end % DAY - start.local % DAY
-        span, size = (
-            ((year - from_year) * 12 + month - from_month) * 32 * DAY + within,
-            unit.months * 32 * DAY,
-        )
+        days = int(_whole(local_end - start.local, DAY))
+        first, last = (civil.from_days(start.local // DAY + passed) for passed in (0, days))
+        years, months, days = map(operator.sub, last, first)
+        span, size = (years * 12 + months) * 32 + days, unit.months * 32
     elif unit.nanos >= DAY * NANOS_PER_MILLI:
         span = (local_end - start.local) * NANOS_PER_MILLI + end.extra_nanos - start.extra_nanos
     return _whole(span, size)
