@@ -1,6 +1,7 @@
 """Reading the body of `_bulk`: an action on one line and, unless it deletes, a document on the next."""
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any
 
 import orjson
@@ -30,15 +31,24 @@ def read_bulk(ndjson: bytes, defaults: Write) -> tuple[list[Write], list[bytes |
         name: getattr(defaults, name)
         for name in ("index", "routing", "require_alias", "pipeline", "fetch_source")
     }
+    lines = list(map(bytes.strip, lines))
+    actions, documents = lines[::2], lines[1::2]
+    if lines and all(lines) and actions.count(lines[0]) == len(actions) == len(documents):
+        write = _read_action(lines[0], 1, inherited)  # A load with generated ids repeats one action.
+        if write.action != "delete":
+            return [write] * len(documents), [*documents]
+    return _pair(lines, inherited)
+
+
+def _pair(lines: list[bytes], inherited: Json) -> tuple[list[Write], list[bytes | None]]:
     writes: list[Write] = []
     bodies: list[bytes | None] = []
-    previous, write = None, defaults
-    numbered = (pair for pair in enumerate(map(bytes.strip, lines), 1) if pair[1])
+    previous = None
+    numbered = filter(itemgetter(1), enumerate(lines, 1))
     for number, line in numbered:
-        if line != previous:
-            previous, write = line, _read_action(line, number, inherited)
-        writes.append(write)
-        bodies.append(None if write.action == "delete" else next(numbered, (0, b""))[1])
+        writes.append(writes[-1] if line == previous else _read_action(line, number, inherited))
+        bodies.append(None if writes[-1].action == "delete" else next(numbered, (0, b""))[1])
+        previous = line
     return writes, bodies
 
 

@@ -1,20 +1,17 @@
 """Index, create, update and delete for a single document."""
 
-from esplan.engine.bulk import copies_written, perform, success
+from esplan.engine.bulk import perform
 from esplan.engine.node import Engine
 from esplan.engine.writes import Refresh, Write
 from esplan.runtime.json import Json
 
-_NO_COPIES = {"total": 0, "successful": 0, "failed": 0}
-
 
 def write(engine: Engine, asked: Write, body: bytes | None, refresh: Refresh = "false") -> tuple[int, Json]:
     """The status and the body of the response."""
-    (item,) = perform(engine, [asked], [body], refresh)
-    if item.error:
-        raise item.error
-    assert item.index
-    response = success(
-        item, dict(_NO_COPIES) if item.result == "noop" else copies_written(item.index), refresh
-    )
+    items = perform(engine, [asked], [body], refresh)
+    if items.errors:
+        raise items.errors[0]
+    response = items.responses(refresh)[0][asked.action]
+    if response["result"] == "noop":
+        response["_shards"] = {"total": 0, "successful": 0, "failed": 0}
     return response.pop("status"), response

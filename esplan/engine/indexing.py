@@ -1,17 +1,18 @@
 """Carrying out writes on one index, as if one after the other, but in whole batches."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from esplan.engine import updates
 from esplan.engine.buffer import Stored
 from esplan.engine.index import Index
+from esplan.engine.items import Items, Slots, objects
 from esplan.engine.node import Engine
-from esplan.engine.reads import document_parts
+from esplan.engine.reads import shown_parts
 from esplan.engine.shard import Shard
+from esplan.engine.updates import Updating
 from esplan.engine.versions import next_version
-from esplan.engine.writes import Item
 from esplan.runtime.errors import EsplanError
 from esplan.schema.batch import Batch
 from esplan.schema.documents import parse_documents
@@ -21,141 +22,134 @@ from esplan.storage.log import Changes
 ITEMS_AT_A_TIME = 10_000  # It bounds what parsing holds in memory, and how long other writers wait.
 
 
-def write_items(engine: Engine, index: Index, items: list[Item]) -> list[Shard]:
-    """Each item ends with its result, durable, or with its error. Returns the shards that were addressed."""
-    with index.write_lock:
-        _identify(index, items)
-    by_shard = _route(index, items)
-    for shard, own in by_shard.items():
-        for run in _runs(own):
+@dataclass(frozen=True, slots=True)
+class Indexing:
+    engine: Engine
+    index: Index
+    items: Items
+
+    def write(self, slots: Slots) -> list[Shard]:
+        """Each item ends with its result, durable, or with its error. Returns the shards addressed."""
+        self._identify(slots)
+        by_shard = self._route(slots)
+        for shard, own in by_shard.items():
+            for run in self._runs(own):
+                try:
+                    with self.index.write_lock, shard.counters.timing("write_runs"):
+                        self._write_run(shard, run)
+                except EsplanError as error:
+                    self.items.fail(run, error)
             try:
-                with index.write_lock, shard.counters.timing("write_runs"):
-                    _write_run(engine, index, shard, run)
+                shard.sync()
             except EsplanError as error:
-                fail(run, error)
-        try:
-            shard.sync()
-        except EsplanError as error:
-            fail(own, error)
-    return list(by_shard)
+                self.items.fail(own, error)
+        return list(by_shard)
 
+    def _identify(self, slots: Slots) -> None:
+        items, named = self.items, self.items.named[slots]
+        with self.index.write_lock:
+            if len(given := slots[named]):
+                items.keys[given] = keys = keys_of(items.ids[given].tolist())
+                self.index.reserve_keys(keys)
+            if len(new := slots[~named]):
+                items.keys[new] = keys = self.index.generate_keys(len(new))
+                items.ids[new] = objects(spell_all(keys))
 
-def fail(items: list[Item], error: EsplanError) -> None:
-    for item in items:
-        item.error = item.error or error
+    def _route(self, slots: Slots) -> dict[Shard, Slots]:
+        items, shards = self.items, self.index.shards
+        if len(shards) == 1:
+            return {shards[0]: slots}
+        numbers = list(map(self.index.router.shard_of, items.ids[slots], items.routings[slots]))
+        by_slot = np.array(numbers)
+        return {shards[number]: slots[by_slot == number] for number in dict.fromkeys(numbers)}
 
+    def _runs(self, slots: Slots) -> Iterator[Slots]:
+        """Runs in which no id repeats, so that no write depends on another of its run."""
+        for first in range(0, len(slots), ITEMS_AT_A_TIME):
+            some, start = slots[first : first + ITEMS_AT_A_TIME], 0
+            if self.items.named[some].any():
+                seen: set[int] = set()
+                for place, key in enumerate(self.items.keys[some].tolist()):
+                    if key in seen:
+                        yield some[start:place]
+                        start, seen = place, set()
+                    seen.add(key)
+            yield some[start:]
 
-def _identify(index: Index, items: list[Item]) -> None:
-    if named := [item for item in items if item.id]:
-        keys = keys_of([item.id for item in named])
-        index.reserve_keys(keys)
-        for item, key in zip(named, keys.tolist(), strict=True):
-            item.key = key
-    if len(named) < len(items):
-        nameless = [item for item in items if not item.id]
-        keys = index.generate_keys(len(nameless))
-        for item, key, id in zip(nameless, keys.tolist(), spell_all(keys), strict=True):
-            item.key, item.id = key, id
+    def _write_run(self, shard: Shard, run: Slots) -> None:
+        self.index.require_open()
+        items, errors_before = self.items, len(self.items.errors)
+        if len(named := run[items.named[run]]):  # A generated id is new, and is not looked up.
+            self._follow_stored(shard, named)
+        batch = self._parse(run[items.to_write[run] & np.not_equal(items.sources[run], None)])
+        if len(accepted := run[items.to_write[run]]):
+            self._append(shard, accepted, batch)
+        indexed, failed = len(batch.roots) if batch else 0, len(items.errors) - errors_before
+        noops = len(run) - len(accepted) - failed
+        shard.counters.add(indexed=indexed, deleted=len(accepted) - indexed, noops=noops, failed=failed)
 
+    def _follow_stored(self, shard: Shard, slots: Slots) -> None:
+        items = self.items
+        ids, writes = items.ids[slots].tolist(), [items.writes[slot] for slot in slots.tolist()]
+        found = shard.find(ids, items.keys[slots], whole=any(write.action == "update" for write in writes))
+        for slot, id, write in zip(slots.tolist(), ids, writes, strict=True):
+            if id in found or not write.only_stores:
+                try:
+                    self._follow(slot, found.get(id))
+                except EsplanError as error:
+                    items.fail([slot], self.index.blame(shard, error))
 
-def _route(index: Index, items: list[Item]) -> dict[Shard, list[Item]]:
-    if len(index.shards) == 1:
-        return {index.shards[0]: items}
-    by_shard: dict[Shard, list[Item]] = {}
-    for item in items:
-        by_shard.setdefault(index.shards[index.router.shard_of(item.id, item.routing)], []).append(item)
-    return by_shard
-
-
-def _runs(items: list[Item]) -> Iterator[list[Item]]:
-    """Runs in which no id repeats, so that no write depends on another of its run."""
-    for first in range(0, len(items), ITEMS_AT_A_TIME):
-        some = items[first : first + ITEMS_AT_A_TIME]
-        if len({item.key for item in some}) == len(some):
-            yield some
-            continue
-        run: dict[int, Item] = {}
-        for item in some:
-            if item.key in run:
-                yield list(run.values())
-                run = {}
-            run[item.key] = item
-        yield list(run.values())
-
-
-def _write_run(engine: Engine, index: Index, shard: Shard, run: list[Item]) -> None:
-    index.require_open()
-    if named := [item for item in run if item.write.id]:  # A generated id is new, and is not looked up.
-        _follow_stored(engine, index, shard, named)
-    accepted = [item for item in run if not item.error and item.result != "noop"]
-    batch, failed = _parse(index, [item for item in accepted if item.source is not None])
-    if failed:
-        accepted = [item for item in accepted if not item.error]
-    if accepted:
-        _append(engine, shard, accepted, batch)
-    indexed = len(batch.roots) if batch else 0
-    noops = sum(item.result == "noop" for item in named)
-    failures = len(run) - len(accepted) - noops
-    shard.counters.add(indexed=indexed, deleted=len(accepted) - indexed, noops=noops, failed=failures)
-
-
-def _follow_stored(engine: Engine, index: Index, shard: Shard, items: list[Item]) -> None:
-    whole = any(item.write.action == "update" for item in items)
-    found = shard.find([item.id for item in items], np.array([item.key for item in items]), whole=whole)
-    for item in items:
-        try:
-            _follow(engine, index, item, found.get(item.id))
-        except EsplanError as error:
-            item.error = index.blame(shard, error)
-
-
-def _follow(engine: Engine, index: Index, item: Item, current: Stored | None) -> None:
-    """Settle what a write does to the document that it finds."""
-    exists = current is not None and current.exists
-    if item.write.action == "update":
-        outcome = updates.work_out(engine, item, current)
-        if outcome.returned and outcome.returned.enabled and outcome.source:
-            parts = document_parts(engine, index, outcome.source, item.routing, outcome.returned)
-            item.get = {"found": True, **parts}
-        if outcome.op == "noop":
-            item.result = "noop"
-            item.version, item.seq_no = (current.version, current.seq_no) if current and exists else (-1, -2)
+    def _follow(self, slot: int, current: Stored | None) -> None:
+        """Settle what a write does to the document that it finds."""
+        items = self.items
+        existing = current if current and current.exists else None
+        if items.writes[slot].action == "update" and not self._update(slot, existing):
+            items.results[slot], items.to_write[slot] = "noop", False
+            items.versions[slot], items.seq_nos[slot] = existing[:2] if existing else (-1, -1)
             return
-        item.source = outcome.source if outcome.op == "index" else None
-    item.version = next_version(item.write, current)
-    if current and exists:
-        item.replaces, item.result = current.seq_no, "deleted" if item.source is None else "updated"
-    elif item.source is None:
-        item.result = "not_found"
+        items.versions[slot] = next_version(items.writes[slot], current)
+        if existing:
+            items.replaced[slot] = existing.seq_no
+            items.results[slot] = "deleted" if items.sources[slot] is None else "updated"
+        elif items.sources[slot] is None:
+            items.results[slot] = "not_found"
 
+    def _update(self, slot: int, existing: Stored | None) -> bool:
+        """Put the updated document in the place of the body. Returns whether there is anything to write."""
+        items = self.items
+        routing = items.routings[slot] = (existing and existing.routing) or items.routings[slot]
+        updating = Updating(self.engine, self.index, items.writes[slot], items.sources[slot])
+        op, source = updating.apply(existing)
+        if source and updating.returned and updating.returned.enabled:
+            items.returned[slot] = shown_parts(self.index, source, routing, updating.returned)
+        items.sources[slot] = source if op == "index" else None
+        return op != "noop"
 
-def _parse(index: Index, items: list[Item]) -> tuple[Batch | None, bool]:
-    """The documents that the mapping accepts, and whether it refused any."""
-    if not items:
-        return None, False
-    batch, errors, mapping = parse_documents(
-        index.mapping,
-        [item.source or b"" for item in items],
-        [item.id for item in items],
-        [item.routing for item in items],
-        [item.write.dynamic_templates for item in items],
-    )
-    for position, error in errors.items():
-        items[position].error = error
-    index.adopt(mapping)
-    return batch, bool(errors)
+    def _parse(self, slots: Slots) -> Batch | None:
+        """The documents that the mapping accepts. Its new fields are on disk before they are."""
+        if not len(slots):
+            return None
+        items = self.items
+        sources, ids, routings = (
+            column[slots].tolist() for column in (items.sources, items.ids, items.routings)
+        )
+        templates = [items.writes[slot].dynamic_templates for slot in slots.tolist()]
+        batch, errors, mapping = parse_documents(self.index.mapping, sources, ids, routings, templates)
+        for position, error in errors.items():
+            items.fail([slots[position]], error)
+        self.index.adopt(mapping)
+        return batch
 
-
-def _append(engine: Engine, shard: Shard, items: list[Item], batch: Batch | None) -> None:
-    changes = Changes(
-        first_seq_no=shard.next_seq_no,
-        millis=engine.clock.millis(),
-        ids=[item.id for item in items],
-        versions=[item.version for item in items],
-        routings=[item.routing for item in items],
-        replaced=[item.replaces for item in items if item.replaces is not None],
-        sources=[item.source for item in items],
-    )
-    shard.append(changes, batch, np.array([item.key for item in items], np.int64))
-    for seq_no, item in enumerate(items, changes.first_seq_no):
-        item.seq_no = seq_no
+    def _append(self, shard: Shard, slots: Slots, batch: Batch | None) -> None:
+        items, replaced = self.items, self.items.replaced[slots]
+        changes = Changes(
+            first_seq_no=shard.next_seq_no,
+            millis=self.engine.clock.millis(),
+            ids=items.ids[slots].tolist(),
+            versions=items.versions[slots].tolist(),
+            routings=items.routings[slots].tolist(),
+            replaced=replaced[replaced >= 0].tolist(),
+            sources=items.sources[slots].tolist(),
+        )
+        shard.append(changes, batch, items.keys[slots])
+        items.seq_nos[slots] = np.arange(changes.first_seq_no, shard.next_seq_no)

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-import orjson
-
 from esplan.engine.blocks import require_unblocked
 from esplan.engine.buffer import Stored, find_stored
 from esplan.engine.index import Index
 from esplan.engine.node import Engine
 from esplan.engine.shard import Shard
 from esplan.engine.versions import version_conflict
+from esplan.executor.fetch.document import document_parts
 from esplan.grammar.administration import invalid_request
 from esplan.grammar.documents import Get, MultiGet
 from esplan.grammar.faults import parse
@@ -53,7 +52,7 @@ def get(
         "_seq_no": stored.seq_no,
         "_primary_term": PRIMARY_TERM,
         "found": True,
-        **document_parts(engine, found_in, stored.source or b"", stored.routing, wanted, stored_fields),
+        **shown_parts(found_in, stored.source or b"", stored.routing, wanted, stored_fields),
     }
 
 
@@ -72,8 +71,7 @@ def mget(engine: Engine, body: Json, index: str | None = None, **defaults: Any) 
     return {"docs": [_get_or_error(engine, each.index or index or "", each, defaults) for each in gets]}
 
 
-def document_parts(
-    engine: Engine,
+def shown_parts(
     index: Index,
     source: bytes,
     routing: str | None,
@@ -81,10 +79,9 @@ def document_parts(
     stored_fields: Sequence[str] | None = None,
 ) -> Json:
     """`_routing`, `_source` and `fields`, as far as the document has them and they are asked for."""
-    parts: Json = {"_routing": routing} if routing else {}
-    if wanted is None or wanted.enabled:
-        parts["_source"] = orjson.Fragment(source)
-    return parts
+    return ({"_routing": routing} if routing else {}) | document_parts(
+        index.mapping, source, wanted, stored_fields
+    )
 
 
 def _find(shard: Shard, id: str, realtime: bool) -> Stored | None:

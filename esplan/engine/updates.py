@@ -1,14 +1,15 @@
 """Working out the document that an update asks for."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal, TypeAlias
 
 import orjson
 
 from esplan.engine.buffer import Stored
+from esplan.engine.index import Index
 from esplan.engine.node import Engine
 from esplan.engine.versions import require_unchanged
-from esplan.engine.writes import Item
+from esplan.engine.writes import Write
 from esplan.grammar.administration import invalid_request
 from esplan.grammar.documents import Update
 from esplan.grammar.faults import parse
@@ -17,32 +18,67 @@ from esplan.grammar.scripts import Script
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 
-
-class Outcome(NamedTuple):
-    op: Literal["index", "delete", "noop"]
-    source: bytes | None  # the document as the update leaves it, or as it found it before deleting it
-    returned: SourceFilter | None = None  # the parts of it that the response holds
+# What to do, and the document as the update leaves it, or as it was before it is deleted.
+Outcome: TypeAlias = tuple[Literal["index", "delete", "noop"], bytes | None]
 
 
-def work_out(engine: Engine, item: Item, current: Stored | None) -> Outcome:
-    """`current` must have its source."""
-    update = _parse(item.source or b"")
-    write = item.write
-    seq_no = write.if_seq_no if update.if_seq_no is None else update.if_seq_no
-    if faults := list(_faults(update, conditional=seq_no is not None)):
-        raise invalid_request(*faults)
-    try:
-        if current and current.source is not None:
-            if seq_no is not None:
-                require_unchanged(item.id, seq_no, update.if_primary_term or write.if_primary_term, current)
-            outcome = _change(engine, item, update, current, current.source)
+class Updating:
+    def __init__(self, engine: Engine, index: Index, write: Write, body: bytes | None) -> None:
+        self._engine, self._index, self._id = engine, index, write.id
+        update = self._update = _parse(body or b"")
+        conditions = write if update.if_seq_no is None else update
+        self._if_seq_no, self._if_primary_term = conditions.if_seq_no, conditions.if_primary_term
+        if faults := list(_faults(update, conditional=self._if_seq_no is not None)):
+            raise invalid_request(*faults)
+        self.returned = update.source  # The parts of the document that the response holds.
+        if write.fetch_source is not None:
+            self.returned = parse(SourceFilter, write.fetch_source, "_source")
+
+    def apply(self, existing: Stored | None) -> Outcome:
+        """`existing` must have its source."""
+        if existing is None:
+            return self._upsert()
+        if self._if_seq_no is not None:
+            require_unchanged(self._id, self._if_seq_no, self._if_primary_term, existing)
+        if not self._index.mapping.source_enabled:
+            raise EsplanError(f"[{self._id}]: document source missing", "document_source_missing_exception")
+        update, document = self._update, orjson.loads(existing.source or b"")
+        if update.script:
+            known = {"_source": document, "_version": existing.version, "_routing": existing.routing}
+            op, document = self._run(update.script, {"op": "index", **known})
         else:
-            outcome = _upsert(engine, item, update)
-    except orjson.JSONEncodeError as error:
-        raise EsplanError(f"[{item.id}]: the updated document cannot be written as JSON: {error}") from None
-    if write.fetch_source is not None:
-        return outcome._replace(returned=parse(SourceFilter, write.fetch_source, "_source"))
-    return outcome._replace(returned=update.source)
+            op = "index" if _merge(document, update.doc or {}) or not update.detect_noop else "noop"
+        if op == "index":
+            return "index", _encode(document)
+        return "delete" if op == "delete" else "noop", existing.source
+
+    def _upsert(self) -> Outcome:
+        update = self._update
+        document = update.doc if update.doc_as_upsert else update.upsert
+        if document is None:
+            raise EsplanError(f"[{self._id}]: document missing", "document_missing_exception", 404)
+        if update.scripted_upsert and update.script:
+            op, document = self._run(update.script, {"op": "create", "_source": document})
+            if op != "create":
+                return "noop", None
+        return "index", _encode(document)
+
+    def _run(self, script: Script, context: Json) -> tuple[str, Json]:
+        """The `op` and the `_source` that a script leaves."""
+        from esplan.planner.scripts.compiled import Purpose, load_script
+
+        allowed = ("create", "noop") if context["op"] == "create" else ("delete", "index", "noop")
+        context |= {"_index": self._index.name, "_id": self._id, "_now": self._engine.clock.millis()}
+        try:
+            after = load_script(script, Purpose.UPDATE, stored=self._engine.stored_script).update(context)
+        except EsplanError as error:
+            raise EsplanError("failed to execute script", caused_by=error, help=error.help) from None
+        op, source = after.get("op"), after.get("_source")
+        if op not in (*allowed, "none"):
+            raise EsplanError(f"[op] must be one of [{', '.join(allowed)}], not [{op}]")
+        if not isinstance(source, dict):
+            raise EsplanError("[_source] must be an object")
+        return str(op), source
 
 
 def _parse(body: bytes) -> Update:
@@ -65,55 +101,6 @@ def _faults(update: Update, *, conditional: bool) -> Iterator[str]:
         yield "doc must be specified if doc_as_upsert is enabled"
 
 
-def _upsert(engine: Engine, item: Item, update: Update) -> Outcome:
-    document = update.doc if update.doc_as_upsert else update.upsert
-    if document is None:
-        raise EsplanError(f"[{item.id}]: document missing", "document_missing_exception", 404)
-    if update.scripted_upsert and update.script:
-        op, document = _run(engine, update.script, item, {"op": "create", "_source": document})
-        if op != "create":
-            return Outcome("noop", None)
-    return Outcome("index", orjson.dumps(document))
-
-
-def _change(engine: Engine, item: Item, update: Update, current: Stored, source: bytes) -> Outcome:
-    assert item.index
-    if not item.index.mapping.source_enabled:
-        raise EsplanError(f"[{item.id}]: document source missing", "document_source_missing_exception")
-    item.routing = current.routing or item.routing
-    document = orjson.loads(source)
-    if update.script:
-        context = {"op": "index", "_source": document, "_version": current.version, "_routing": item.routing}
-        op, document = _run(engine, update.script, item, context)
-        if op == "index":
-            return Outcome("index", orjson.dumps(document))
-        return Outcome("delete" if op == "delete" else "noop", source)
-    changed = _merge(document, update.doc or {})
-    return (
-        Outcome("index", orjson.dumps(document))
-        if changed or not update.detect_noop
-        else Outcome("noop", source)
-    )
-
-
-def _run(engine: Engine, model: Script, item: Item, context: Json) -> tuple[str, Json]:
-    """The `op` and the `_source` that a script leaves."""
-    from esplan.planner.scripts.compiled import Purpose, load_script
-
-    assert item.index
-    allowed = ("create", "noop", "none") if context["op"] == "create" else ("index", "noop", "none", "delete")
-    context |= {"_index": item.index.name, "_id": item.id, "_now": engine.clock.millis()}
-    try:
-        after = load_script(model, Purpose.UPDATE, stored=engine.stored_script).update(context)
-    except EsplanError as error:
-        raise EsplanError("failed to execute script", caused_by=error, help=error.help) from None
-    if after.get("op") not in allowed:
-        raise EsplanError(f"[op] must be one of [{', '.join(sorted(allowed))}], not [{after.get('op')}]")
-    if not isinstance(after.get("_source"), dict):
-        raise EsplanError("[_source] must be an object")
-    return after["op"], after["_source"]
-
-
 def _merge(document: Json, changes: Json) -> bool:
     """Objects merge, and all else is replaced. Returns whether anything changed."""
     changed = False
@@ -121,11 +108,18 @@ def _merge(document: Json, changes: Json) -> bool:
         if isinstance(value, dict) and isinstance(document.get(key), dict):
             changed |= _merge(document[key], value)
         else:
-            changed = changed or key not in document or _canonical(document[key]) != _canonical(value)
+            changed = changed or key not in document or not _same(document[key], value)
             document[key] = value
     return changed
 
 
-def _canonical(value: object) -> bytes:
+def _same(a: object, b: object) -> bool:
     """Python holds 1, 1.0 and true to be equal. JSON does not."""
-    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+    return _encode(a, orjson.OPT_SORT_KEYS) == _encode(b, orjson.OPT_SORT_KEYS)
+
+
+def _encode(value: object, option: int = 0) -> bytes:
+    try:
+        return orjson.dumps(value, option=option)
+    except orjson.JSONEncodeError as error:
+        raise EsplanError(f"the updated document cannot be written as JSON: {error}") from None

@@ -1,24 +1,18 @@
-"""A write to one document: what is asked, and how it went."""
+"""A write to one document, as it is asked for."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from esplan.runtime.errors import EsplanError
-from esplan.runtime.json import Json
-
-if TYPE_CHECKING:
-    from esplan.engine.index import Index
 
 Action: TypeAlias = Literal["index", "create", "update", "delete"]
 Refresh: TypeAlias = Literal["false", "true", "wait_for"]
-Result: TypeAlias = Literal["created", "updated", "deleted", "not_found", "noop"]
 
 MAX_ID_BYTES = 512
 MAX_ROUTING_BYTES = 32_766  # It is indexed as a term.
 MAX_VERSION = 2**63 - 1
 _ANY_VERSION = -3  # How Elasticsearch prints a version that was not given.
-STATUS: dict[Result, int] = {"created": 201, "updated": 200, "deleted": 200, "not_found": 404, "noop": 200}
 
 
 @dataclass(slots=True, eq=False)
@@ -37,6 +31,16 @@ class Write:
     pipeline: str | None = None
     fetch_source: Any = None  # `_source` as JSON, for an update that returns its document
     dynamic_templates: dict[str, str] | None = None
+
+    @property
+    def creates_index(self) -> bool:
+        """Whether a missing index is created for it. A deletion needs one only to remember its version."""
+        return self.action != "delete" or self.version is not None
+
+    @property
+    def only_stores(self) -> bool:
+        """Whether, for a new id, it stores its body at version 1 with no more ado."""
+        return self.action in ("index", "create") and self.version is None and self.if_seq_no is None
 
     def faults(self) -> Iterator[str]:
         """What Elasticsearch refuses before it looks at any index."""
@@ -93,23 +97,3 @@ class Write:
             yield "ifSeqNo is set, but primary term is [0]"
         elif self.id is None:
             yield "an id must be provided if version type or value are set"
-
-
-class Item:
-    """A write on its way. It ends with an `error`, or else with a `result`, a version and a number."""
-
-    # Most writes are new documents, and leave these as they are.
-    error: EsplanError | None = None
-    result: Result = "created"
-    version = 1
-    seq_no = -1
-    replaces: int | None = None  # the sequence number of the document that it overwrites or deletes
-    key = 0  # of the id
-    index: "Index | None" = None
-    get: Json | None = None  # the document, if an update asked for it
-
-    def __init__(self, write: Write, body: bytes | None) -> None:
-        self.write = write
-        self.source = body  # An update's body is replaced by the document that it makes. None deletes.
-        self.id = write.id or ""
-        self.routing = write.routing
