@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from esplan.cli.reporting import print_reports
+from esplan.cli.sources import FileFault
 from esplan.runtime.errors import EsplanError
 
 COMMANDS = (
@@ -33,6 +35,9 @@ def main() -> None:
         build_app(sys.argv[1:])(prog_name="esplan")
     except EsplanError as error:
         _fail(_explain(error), REQUEST_AT_FAULT)
+    except FileFault as fault:
+        print_reports(fault.reports, err=True)
+        sys.exit(REQUEST_AT_FAULT)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), COMMAND_AT_FAULT)
     except KeyboardInterrupt:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal
 
+from esplan.engine.blocks import require_unblocked
 from esplan.engine.catalog import Catalog, Entry
 from esplan.engine.index import Index
 from esplan.engine.node import Engine
@@ -21,10 +22,6 @@ from esplan.schema.settings import flatten
 CONCRETE = IndicesOptions(
     expand_wildcards=frozenset({"open", "closed"}), forbid_closed=False, ignore_aliases=True
 )
-_METADATA_BLOCKS = {
-    "read_only": "FORBIDDEN/5/index read-only (api)",
-    "metadata": "FORBIDDEN/9/index metadata (api)",
-}
 
 
 def delete_indices(engine: Engine, expression: str, options: IndicesOptions = CONCRETE) -> None:
@@ -132,8 +129,5 @@ def _named_outright(engine: Engine, expression: str, options: IndicesOptions) ->
 
 
 def _unblocked(entry: Entry) -> Entry:
-    for block, description in _METADATA_BLOCKS.items():
-        if entry.index.settings[f"blocks.{block}"]:
-            reason = f"index [{entry.index.name}] blocked by: [{description}];"
-            raise EsplanError(reason, "cluster_block_exception", 403)
+    require_unblocked(entry.index, "read_only", "metadata")
     return entry

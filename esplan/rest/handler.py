@@ -24,8 +24,9 @@ def handle(engine: Engine, method: str, target: str, headers: Mapping[str, str],
         route, params = find(method, target)
         if not route.read_only:
             may_block()
-        check_media_types(headers.get("content-type"), headers.get("accept"), bool(body))
-        request = Request(engine, method, params, body or params.get("source", "").encode())
+        accept = headers.get("accept", "")
+        check_media_types(headers.get("content-type"), accept, bool(body))
+        request = Request(engine, method, params, body or params.get("source", "").encode(), accept)
         if params.get("format", "json") not in ("json", "txt", "text"):
             raise Unsupported(f"[format={params['format']}]")
         return _render(route.handler(request), request)

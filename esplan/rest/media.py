@@ -11,7 +11,7 @@ _WRITTEN = {*_READ, "*/*", "application/*", "text/*", "text/plain", "text/html",
 
 
 @lru_cache(maxsize=64)
-def check_media_types(content_type: str | None, accept: str | None, has_body: bool) -> None:
+def check_media_types(content_type: str | None, accept: str, has_body: bool) -> None:
     if has_body:
         if content_type is None:
             raise NoHandler("Content-Type header is missing", status=406)

@@ -41,6 +41,7 @@ class Request:
     method: str
     params: Mapping[str, str]  # Those of the path, and those after the `?`.
     body: bytes
+    accept: str = ""
 
     def json(self) -> Json:
         """The body, in which nothing means `{}`."""

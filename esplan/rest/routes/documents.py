@@ -1,9 +1,9 @@
 """Writing and reading documents by id."""
 
-from typing import Any, Literal
+from typing import Any, cast
 
 from esplan.engine import bulk, documents, reads
-from esplan.engine.writes import Write
+from esplan.engine.writes import Action, Refresh, Write
 from esplan.rest.folding import SOURCE_PARAMS, source_filter
 from esplan.rest.messages import Reply, Request
 from esplan.rest.router import route
@@ -80,13 +80,11 @@ def get_documents(request: Request) -> Json:
     )
 
 
-def _write(
-    request: Request, action: Literal["index", "create", "update", "delete"], body: bytes | None
-) -> Reply:
+def _write(request: Request, action: Action, body: bytes | None) -> Reply:
     return Reply(*documents.write(request.engine, _described(request, action), body, _refresh(request)))
 
 
-def _described(request: Request, action: Literal["index", "create", "update", "delete"]) -> Write:
+def _described(request: Request, action: Action) -> Write:
     if request.flag("require_data_stream"):
         raise Unsupported("[require_data_stream]")
     params = request.params
@@ -105,11 +103,11 @@ def _described(request: Request, action: Literal["index", "create", "update", "d
     )
 
 
-def _refresh(request: Request) -> Any:
+def _refresh(request: Request) -> Refresh:
     value = request.params.get("refresh", "false") or "true"
     if value not in ("false", "true", "wait_for"):
         raise EsplanError(f"Unknown value for refresh: [{value}].")
-    return value
+    return cast(Refresh, value)
 
 
 def _get(request: Request) -> Json:

@@ -1,0 +1,66 @@
+"""`esplan warmup`, and running it beside a server whose data has grown large."""
+
+import logging
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from esplan.runtime import kernel
+
+if TYPE_CHECKING:
+    from esplan.engine.node import Engine
+
+LARGE_WRITE_COUNT = 5_000  # Well before the size at which a kernel is first worth compiling.
+_POLL_SECONDS = 1.0
+_LOWEST_PRIORITY = 19
+
+
+def command(
+    background: Annotated[bool, Option("--background", help="Run quietly, at the lowest priority.")] = False,
+) -> None:
+    """Compile the kernels now, so that no large job has to wait for them."""
+    from esplan.cli.workload import exercise
+
+    if background:
+        logging.getLogger("esplan").setLevel(logging.WARNING)
+        if hasattr(os, "nice"):
+            os.nice(_LOWEST_PRIORITY)
+    kernel.MODE, started = "always", time.perf_counter()
+    exercise()
+    logging.getLogger("esplan").info("the kernels are ready, after %.0f s", time.perf_counter() - started)
+
+
+@contextmanager
+def warming_when_large(engine: "Engine") -> Iterator[None]:
+    """In another process, since compiling holds the GIL for seconds."""
+    stopping = threading.Event()
+    watcher = threading.Thread(target=_watch, args=(engine, stopping), name="esplan-warmup", daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        watcher.join()
+
+
+def _watch(engine: "Engine", stopping: threading.Event) -> None:
+    if kernel.MODE != "auto":
+        return
+    while (
+        sum(shard.next_seq_no for index in engine.indices.values() for shard in index.shards)
+        < LARGE_WRITE_COUNT
+    ):
+        if stopping.wait(_POLL_SECONDS):
+            return
+    with subprocess.Popen([sys.executable, "-m", "esplan", "warmup", "--background"]) as process:
+        while process.poll() is None:
+            if stopping.wait(_POLL_SECONDS):
+                process.terminate()
+                return
