@@ -11,9 +11,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from esplan.executor.aggregations.profile import Timing
-from esplan.executor.aggregations.scope import Scope, joined
+from esplan.executor.aggregations.scope import Scope, Wanted, joined
 from esplan.planner.aggregations.paths import Path
-from esplan.planner.aggregations.sources import Source
 from esplan.planner.aggregations.tree import Aggregation
 from esplan.runtime.arrays import F64, I64, Array
 from esplan.runtime.errors import EsplanError
@@ -71,8 +70,8 @@ class Reduction:
 class Aggregator(ABC, Generic[N]):
     """Runs one node of the tree for all the buckets of its parent at once."""
 
-    fusable: Source | None = None
-    """The source whose summary it needs, which its parent's pass can work out on the way."""
+    wanted: Wanted | None = None
+    """The summary that it needs, which its parent's pass can work out on the way."""
 
     def __init__(self, node: N) -> None:
         self.node = node

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -16,7 +16,7 @@ from esplan.executor.aggregations.readings import Keys
 from esplan.executor.aggregations.scope import Scope, joined
 from esplan.executor.aggregations.splitting import Split, split
 from esplan.planner.aggregations.paths import Order, Path
-from esplan.planner.aggregations.sources import Format, Source
+from esplan.planner.aggregations.sources import Format
 from esplan.planner.aggregations.tree import MultiBucket
 from esplan.runtime.arrays import F64, I64, Array
 from esplan.runtime.json import Json
@@ -114,12 +114,10 @@ def _shared_codes(parts: Sequence[Buckets], axis: int) -> tuple[Keys, I64]:
 
 
 class BucketAggregator(Aggregator[M]):
-    @cached_property
-    def fused(self) -> Source | None:
-        return next((sub.fusable for sub in self.subs if sub.fusable), None)
-
     def split(self, scope: Scope, *axes: Axis) -> Split:
-        found = split(scope, *axes, fused=self.fused)
+        wanted = [sub.wanted for sub in self.subs if sub.wanted]
+        fused = next((each for each in reversed(wanted) if each.covers(wanted[0]) and each.extremes), None)
+        found = split(scope, *axes, fused=fused or next(iter(wanted), None))
         if timing := scope.shard.timing:
             timing.debug["total_buckets"] = timing.debug.get("total_buckets", 0) + len(found.counts)
         return found

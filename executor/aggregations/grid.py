@@ -15,11 +15,10 @@ import numpy as np
 from esplan.executor.aggregations import kernels
 from esplan.executor.aggregations.axes import Axis, Lookup
 from esplan.executor.aggregations.grouped import Summary
-from esplan.executor.aggregations.kernels import MEASURES
-from esplan.executor.aggregations.readings import Numbers
+from esplan.executor.aggregations.readings import Measure
 from esplan.planner.aggregations import description as ways
 from esplan.runtime import bitsets
-from esplan.runtime.arrays import F64, I64, U64, frozen
+from esplan.runtime.arrays import I64, U64, frozen
 from esplan.runtime.kernel import launch, worth_compiling
 from esplan.storage.ragged import lengths_of
 
@@ -27,7 +26,7 @@ SMALL_TABLE = 1 << 16  # Cells that cost little to clear and to scan, however fe
 LARGEST_TABLE = 1 << 22
 
 _NO_BYTES, _NO_CODES, _NO_VALUES = (frozen(np.empty(0, dtype)) for dtype in (np.uint8, np.int32, np.float64))
-_UNMEASURED = np.array([0, 0, 0, 0, np.inf, -np.inf])
+_UNMEASURED = np.array([0, 0, np.inf, -np.inf])
 
 
 class Tally(NamedTuple):
@@ -48,7 +47,7 @@ class Grid(NamedTuple):
     axes: tuple[Axis, ...] = ()
     cells: I64 = frozen(np.zeros(1, np.int64))
 
-    def tally(self, more: Sequence[Axis], numbers: Sequence[Numbers] | None = None) -> Tally | None:
+    def tally(self, more: Sequence[Axis], measure: Measure | None = None) -> Tally | None:
         """Over the cells that `more` axes make of these. None if that is no job for the kernels."""
         axes = (*self.axes, *more)
         cell_count, work = prod(axis.width + 1 for axis in axes), sum(map(len, self.bits)) * 64
@@ -56,17 +55,17 @@ class Grid(NamedTuple):
             LARGEST_TABLE, 8 * sum(map(bitsets.count, self.bits))
         ):
             return None
-        if not axes and numbers is None:
+        if not axes and measure is None:
             return Tally(np.array([sum(map(bitsets.count, self.bits))]), ways.BIT_COUNTS)
-        if len(axes) == 1 and numbers is None:
+        if len(axes) == 1 and measure is None:
             return self._count(axes[0], work)
         if len(axes) > ways.MAX_AXES or not all(axis.single_valued for axis in axes):
             return None
-        if any(each.column.starts is not None for each in numbers or ()) or not worth_compiling(
-            kernels.tally, work
-        ):
+        if any(
+            each.column.starts is not None for each in (measure.numbers if measure else ())
+        ) or not worth_compiling(kernels.tally, work):
             return None
-        return self._fused(axes, numbers, cell_count, work)
+        return self._fused(axes, measure, cell_count, work)
 
     def _count(self, axis: Axis, work: int) -> Tally | None:
         countable = axis.single_valued or all(lookup.ascending for lookup in axis.lookups)
@@ -79,42 +78,50 @@ class Grid(NamedTuple):
         }
         return Tally(counts, ", ".join(sorted(used)))
 
-    def _fused(
-        self, axes: Sequence[Axis], numbers: Sequence[Numbers] | None, cell_count: int, work: int
-    ) -> Tally:
-        counts = np.zeros(0 if numbers is not None else cell_count, np.int64)
-        measures = np.empty((cell_count - len(counts), MEASURES))
-        measures[:] = _UNMEASURED
+    def _fused(self, axes: Sequence[Axis], measure: Measure | None, cell_count: int, work: int) -> Tally:
+        measured = cell_count if measure else 0
+        counts, totals, details = (
+            np.zeros(cell_count - measured, np.int64),
+            np.zeros((measured, 2)),
+            np.empty((measured, 4)),
+        )
+        details[:] = _UNMEASURED
         strides = [prod(inner.width + 1 for inner in axes[depth + 1 :]) for depth in range(len(axes))]
         spare, run = ways.MAX_AXES - len(axes), launch(kernels.tally, work)
         scratch = np.empty(bitsets.WINDOW, np.uint16), np.empty(bitsets.WINDOW, np.int32)
         for leaf, bits in enumerate(self.bits):
             lookups = [axis.lookups[leaf] for axis in axes]
             ords, values = (
-                (numbers[leaf].column.ords, numbers[leaf].values) if numbers else (_NO_BYTES, _NO_VALUES)
+                (measure.numbers[leaf].column.ords, measure.numbers[leaf].values)
+                if measure
+                else (_NO_BYTES, _NO_VALUES)
             )
             shape = [
-                (lookup.column.ords.itemsize, stride) for lookup, stride in zip(lookups, strides, strict=True)
+                (each.column.ords.itemsize, stride) for each, stride in zip(lookups, strides, strict=True)
             ]
             run(
                 frozen(bits),
-                (*(lookup.raw_ords for lookup in lookups), *[_NO_BYTES] * spare, frozen(ords.view(np.uint8))),
+                (*(lookup.raw_ords for lookup in lookups), *[_NO_BYTES] * spare, ords.view(np.uint8)),
                 (*(lookup.table for lookup in lookups), *[_NO_CODES] * spare),
                 (*(lookup.window_codes for lookup in lookups), *[_NO_CODES] * spare),
                 np.array([*shape, (ords.itemsize, 0)], np.int64),
                 values,
+                bool(measure and measure.exact),
+                bool(measure and measure.extremes),
                 *scratch,
                 counts,
-                measures,
+                totals,
+                details,
             )
-        if numbers is None:
+        if measure is None:
             return Tally(counts, ways.FUSED_PASS)
-        return Tally(measures[:, kernels.ROWS].astype(np.int64), ways.FUSED_PASS, _summary(measures))
-
-
-def _summary(measures: F64) -> Summary:
-    _, count, total, lost, least, greatest = measures.T
-    return Summary(count.astype(np.int64), np.where(np.isfinite(lost), total + lost, total), least, greatest)
+        (rows, total), (empty, lost, least, greatest) = totals.T, details.T
+        total = total if measure.exact else np.where(np.isfinite(lost), total + lost, total)
+        return Tally(
+            rows.astype(np.int64),
+            ways.FUSED_PASS,
+            Summary((rows - empty).astype(np.int64), total, least, greatest),
+        )
 
 
 def _count_segment(bits: U64, lookup: Lookup, counts: I64) -> str:

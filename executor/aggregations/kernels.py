@@ -13,8 +13,8 @@ from esplan.runtime.intrinsics import popcount, trailing_zeros
 from esplan.runtime.kernel import kernel
 
 ALL = ~ZERO
-ROWS, COUNT, SUM, LOST, MIN, MAX = range(6)  # The columns of the table that `tally` fills.
-MEASURES = 6
+ROWS, SUM = range(2)  # The columns of the `totals` that `tally` fills,
+EMPTY, LOST, MIN, MAX = range(4)  # and of its `details`, which most rows leave alone.
 
 
 @kernel
@@ -119,19 +119,25 @@ def _descend(rows: U16, ords: Array, table: I32, stride: int, cells: I32) -> Non
 
 
 @kernel(inline=True)
-def _measure(rows: U16, cells: I32, ords: Array, values: F64, measures: F64) -> None:
+def _measure(
+    rows: U16, cells: I32, ords: Array, values: F64, exact: bool, extremes: bool, totals: F64, details: F64
+) -> None:
     for i in range(len(rows)):
         cell, ordinal = np.uint32(cells[i]), np.uint32(ords[rows[i]])
-        measures[cell, ROWS] += 1
-        if ordinal < len(values):
-            value, before = values[ordinal], measures[cell, SUM]
-            after = before + value
+        totals[cell, ROWS] += 1
+        if ordinal >= len(values):
+            details[cell, EMPTY] += 1
+            continue
+        value, before = values[ordinal], totals[cell, SUM]
+        totals[cell, SUM] = after = before + value
+        if not exact:
             added = after - before
-            measures[cell, COUNT] += 1
-            measures[cell, SUM] = after
-            measures[cell, LOST] += (before - (after - added)) + (value - added)  # Knuth's two-sum
-            measures[cell, MIN] = min(measures[cell, MIN], value)
-            measures[cell, MAX] = max(measures[cell, MAX], value)
+            details[cell, LOST] += (before - (after - added)) + (value - added)  # Knuth's two-sum
+        if extremes:
+            if value < details[cell, MIN]:
+                details[cell, MIN] = value
+            if value > details[cell, MAX]:
+                details[cell, MAX] = value
 
 
 @kernel
@@ -142,16 +148,19 @@ def tally(
     window_codes: tuple[I32, ...],
     shape: I64,
     values: F64,
+    exact: bool,
+    extremes: bool,
     rows: U16,
     cells: I32,
     counts: I64,
-    measures: F64,
+    totals: F64,
+    details: F64,
 ) -> None:
     """Put each row in the cell that its codes on several axes spell, and count or measure it there.
 
-    `shape` has the size of the ordinals and the stride of each axis in use. If `measures` has cells,
+    `shape` has the size of the ordinals and the stride of each axis in use. If `totals` has cells,
     they take the `values` of the last of `ords`, whose size ends `shape`; otherwise `counts` do.
-    `rows` and `cells` are scratch space for a window.
+    Sums of `exact` values need no compensation. `rows` and `cells` are scratch space for a window.
     """
     for window in range(len(bits) // WINDOW_WORDS):
         found = _list_rows(bits[window * WINDOW_WORDS : (window + 1) * WINDOW_WORDS], rows)
@@ -171,12 +180,30 @@ def tally(
             else:
                 _descend(listed, ords[axis].view(np.uint32)[start:], tables[axis], stride, cells)
         size = shape[len(shape) - 1, 0]
-        if not len(measures):
+        if not len(totals):
             for i in range(found):
                 counts[np.uint32(cells[i])] += 1
         elif size == 1:
-            _measure(listed, cells, ords[MAX_AXES][start:], values, measures)
+            _measure(listed, cells, ords[MAX_AXES][start:], values, exact, extremes, totals, details)
         elif size == 2:
-            _measure(listed, cells, ords[MAX_AXES].view(np.uint16)[start:], values, measures)
+            _measure(
+                listed,
+                cells,
+                ords[MAX_AXES].view(np.uint16)[start:],
+                values,
+                exact,
+                extremes,
+                totals,
+                details,
+            )
         else:
-            _measure(listed, cells, ords[MAX_AXES].view(np.uint32)[start:], values, measures)
+            _measure(
+                listed,
+                cells,
+                ords[MAX_AXES].view(np.uint32)[start:],
+                values,
+                exact,
+                extremes,
+                totals,
+                details,
+            )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -49,6 +50,20 @@ class Numbers(NamedTuple):
         owners, ordinals = entries(self.column, rows)
         held = (ordinals < len(self.values)).nonzero()[0]
         return held if owners is None else owners[held], self.values[ordinals[held]]
+
+
+class Measure(NamedTuple):
+    """What to sum up, in each segment. `exact` numbers add up without rounding."""
+
+    numbers: Sequence[Numbers]
+    exact: bool = False
+    extremes: bool = True
+
+    @classmethod
+    def of(cls, numbers: Sequence[Numbers]) -> Measure:
+        whole = all((values == np.floor(values)).all() for _, values in numbers)
+        bound = sum(len(column.ords) * np.abs(values).max(initial=0) for column, values in numbers)
+        return cls(numbers, bool(whole and bound < 2**53))
 
 
 def entries(column: Column, rows: Array) -> Entries:

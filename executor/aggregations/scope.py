@@ -10,10 +10,10 @@ import numpy as np
 
 from esplan.executor.aggregations import grouped
 from esplan.executor.aggregations.axes import Axis, make_axis
-from esplan.executor.aggregations.grid import SMALL_TABLE, Grid, Tally
+from esplan.executor.aggregations.grid import Grid, Tally
 from esplan.executor.aggregations.grouped import Summary
 from esplan.executor.aggregations.keys import key_filter_flags, key_function, steps_flags
-from esplan.executor.aggregations.readings import Numbers, announce, field_column, numbers_of
+from esplan.executor.aggregations.readings import Measure, Numbers, announce, field_column, numbers_of
 from esplan.executor.aggregations.shard import Shard
 from esplan.planner.aggregations.description import LISTED, PARENTS_PASS
 from esplan.planner.aggregations.rounding import Steps
@@ -22,6 +22,18 @@ from esplan.planner.aggregations.terms import KeyFilter
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F64, I32, I64, U64, Array
 from esplan.storage.column import Column
+
+_FEW_VALUES = 1 << 14  # Their counts stay in the processor's cache.
+
+
+class Wanted(NamedTuple):
+    """A summary of a source. Without `extremes`, its minima and maxima may be left out."""
+
+    source: Source
+    extremes: bool = True
+
+    def covers(self, other: Wanted) -> bool:
+        return self.source == other.source and self.extremes >= other.extremes
 
 
 class Members(NamedTuple):
@@ -47,10 +59,10 @@ class Scope:
         size: int,
         list_members: Callable[[], list[Members]],
         make_grid: Callable[[], Grid | None] = lambda: None,
-        summaries: dict[Source, Summary] | None = None,
+        known: tuple[Wanted, Summary] | None = None,
     ) -> None:
         self.shard, self.size = shard, size
-        self._list_members, self._make_grid, self._summaries = list_members, make_grid, summaries or {}
+        self._list_members, self._make_grid, self._known = list_members, make_grid, known
 
     @classmethod
     def of_bits(cls, shard: Shard, bits: Sequence[U64]) -> Scope:
@@ -127,10 +139,15 @@ class Scope:
 
         return self.shard.remember(source, ("axis", steps, key_filter), make)
 
-    def numbers(self, source: Source) -> list[Numbers]:
-        return self.shard.remember(
-            source, "numbers", lambda: [numbers_of(each, source) for each in self.columns(source)]
-        )
+    def measure(self, source: Source, *, extremes: bool = True) -> Measure:
+        def make() -> Measure:
+            return Measure.of([numbers_of(column, source) for column in self.columns(source)])
+
+        numbers, exact, _ = self.shard.remember(source, "numbers", make)
+        return Measure(numbers, exact, extremes)
+
+    def numbers(self, source: Source) -> Sequence[Numbers]:
+        return self.measure(source).numbers
 
     def values(self, numbers: Sequence[Numbers]) -> tuple[I64, F64]:
         """Every value of every member, beside its group."""
@@ -151,36 +168,34 @@ class Scope:
         by_row = self.shard.doc_counts
         return joined([counts[each] for counts, each in zip(by_row, rows, strict=True)]) if by_row else None
 
-    def summary(self, source: Source) -> Summary:
-        if source in self._summaries:
+    def summary(self, wanted: Wanted) -> Summary:
+        if self._known and self._known[0].covers(wanted):
             self.shard.note(PARENTS_PASS)
-            return self._summaries[source]
-        return self._summary_by_counts(source) or self.summarise(self.numbers(source))
+            return self._known[1]
+        measure = self.measure(wanted.source, extremes=wanted.extremes)
+        return self._summary_by_counts(wanted.source, measure) or self.summarise(measure)
 
-    def summarise(self, numbers: Sequence[Numbers]) -> Summary:
-        if (tally := self.tally((), numbers)) and tally.summary and self.grid:
+    def summarise(self, measure: Measure) -> Summary:
+        if (tally := self.tally((), measure)) and tally.summary and self.grid:
             return tally.summary.take(self.grid.cells)
-        return Summary.of(*self.values(numbers), self.size)
+        return Summary.of(*self.values(measure.numbers), self.size)
 
-    def _summary_by_counts(self, source: Source) -> Summary | None:
+    def _summary_by_counts(self, source: Source, measure: Measure) -> Summary | None:
         """Few whole numbers in one group are quicker counted than added."""
-        if source.kind != "long" or source.script or self.grid is None or self.grid.axes:
+        if not measure.exact or source.script or self.grid is None or self.grid.axes:
             return None
-        if not all(
-            len(values) < SMALL_TABLE // 4 and column.starts is None
-            for column, values in self.numbers(source)
-        ):
+        if not all(len(values) < _FEW_VALUES and column.starts is None for column, values in measure.numbers):
             return None
         axis = self.axis(source)
         if not (tally := self.tally((axis,))) or not len(used := tally.counts[:-1].nonzero()[0]):
             return None
         counts, values = tally.counts[used], np.asarray(axis.keys)[used].astype(np.float64)
-        if max(-values[0], values[-1]) * (count := counts.sum(keepdims=True))[0] >= 2**53:
-            return None
-        return Summary(count, (counts * values).sum(keepdims=True), values[:1], values[-1:])
+        return Summary(
+            counts.sum(keepdims=True), (counts * values).sum(keepdims=True), values[:1], values[-1:]
+        )
 
-    def tally(self, axes: Sequence[Axis], numbers: Sequence[Numbers] | None = None) -> Tally | None:
-        tally = self.grid.tally(axes, numbers) if self.grid else None
+    def tally(self, axes: Sequence[Axis], measure: Measure | None = None) -> Tally | None:
+        tally = self.grid.tally(axes, measure) if self.grid else None
         self.shard.note(tally.how if tally else LISTED)
         return tally
 

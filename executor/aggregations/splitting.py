@@ -15,9 +15,8 @@ from esplan.executor.aggregations.axes import Axis, Lookup
 from esplan.executor.aggregations.grid import Grid, Tally
 from esplan.executor.aggregations.grouped import Summary
 from esplan.executor.aggregations.readings import entries
-from esplan.executor.aggregations.scope import Members, Scope, joined
+from esplan.executor.aggregations.scope import Members, Scope, Wanted, joined
 from esplan.planner.aggregations.description import LISTED
-from esplan.planner.aggregations.sources import Source
 from esplan.runtime.arrays import I32, I64, Array
 from esplan.storage.ragged import changes
 
@@ -39,7 +38,7 @@ class Split:
     parents: I64
     codes: Sequence[I64]
     counts: I64
-    fused: tuple[Source, Summary] | None = None
+    fused: tuple[Wanted, Summary] | None = None
 
     @cached_property
     def listing(self) -> Listing:
@@ -49,13 +48,13 @@ class Split:
         """A scope with a group for each of the `chosen` cells, where -1 stands for an empty one."""
         if len(chosen) and chosen.min() < 0:
             return Scope(self.scope.shard, len(chosen), lambda: self._members(chosen))
-        summaries = {self.fused[0]: self.fused[1].take(chosen)} if self.fused else None
+        known = (self.fused[0], self.fused[1].take(chosen)) if self.fused else None
         return Scope(
             self.scope.shard,
             len(chosen),
             lambda: self._members(chosen),
             lambda: self._grid(chosen),
-            summaries,
+            known,
         )
 
     def _members(self, chosen: I64) -> list[Members]:
@@ -80,13 +79,18 @@ class Split:
         return Grid(outer.bits, tuple(axes), cells)
 
 
-def split(scope: Scope, *axes: Axis, fused: Source | None = None, values: bool = False) -> Split:
+def split(scope: Scope, *axes: Axis, fused: Wanted | None = None, values: bool = False) -> Split:
     """Count the documents of each cell, or with `values` its values, repeats included.
 
-    If the same pass can do it, each cell is also summed up for the source `fused`.
+    If the same pass can do it, each cell is also summed up as `fused` asks.
     """
     if scope.grid and (not values or all(axis.single_valued for axis in axes)):
-        tally = scope.tally(axes, scope.numbers(fused)) if fused and not fused.script else None
+        stored = fused and not fused.source.script
+        tally = (
+            scope.tally(axes, scope.measure(fused.source, extremes=fused.extremes))
+            if fused and stored
+            else None
+        )
         if tally := tally or scope.tally(axes):
             return _from_table(scope, scope.grid, axes, tally, fused)
     scope.shard.note(LISTED)
@@ -100,7 +104,7 @@ def split(scope: Scope, *axes: Axis, fused: Source | None = None, values: bool =
     return found
 
 
-def _from_table(scope: Scope, grid: Grid, axes: Sequence[Axis], tally: Tally, fused: Source | None) -> Split:
+def _from_table(scope: Scope, grid: Grid, axes: Sequence[Axis], tally: Tally, fused: Wanted | None) -> Split:
     shape = [axis.width + 1 for axis in axes]
     table = tally.counts.reshape(-1, *shape)
     in_buckets = (table[grid.cells] if grid.axes else table)[(slice(None), *[slice(-1)] * len(axes))]

@@ -11,7 +11,7 @@ from esplan.executor.aggregations import grouped
 from esplan.executor.aggregations.base import MAX_BUCKETS, Piece, Reduction, gather, runs
 from esplan.executor.aggregations.buckets import BucketAggregator, Buckets, keyed_buckets, merge
 from esplan.executor.aggregations.kinds.filters import LayeredAggregator
-from esplan.executor.aggregations.scope import Scope, joined
+from esplan.executor.aggregations.scope import Scope, Wanted, joined
 from esplan.executor.aggregations.splitting import split
 from esplan.executor.aggregations.statistics import rows_of, shown
 from esplan.executor.aggregations.timeline import fewest_buckets, stretch
@@ -28,7 +28,7 @@ class AutoDateHistogramAggregator(LayeredAggregator[AutoDateHistogram]):
     """A shard rounds each group to the finest unit that may still do, and sends a layer for each unit."""
 
     def collect(self, scope: Scope) -> list[Buckets]:
-        node, extent = self.node, scope.summary(self.node.source)
+        node, extent = self.node, scope.summary(Wanted(self.node.source))
         undecided, layers = extent.count > 0, []
         for index, unit in enumerate(node.units):
             steps = DateSteps(unit, node.zone)

@@ -9,7 +9,7 @@ import numpy as np
 from esplan.executor.aggregations.base import Aggregator, Piece, Reduction, runs
 from esplan.executor.aggregations.grouped import Summary
 from esplan.executor.aggregations.kinds.summaries import merged_summary
-from esplan.executor.aggregations.readings import Numbers
+from esplan.executor.aggregations.readings import Measure, Numbers
 from esplan.executor.aggregations.scope import Scope
 from esplan.planner.aggregations.metrics import GeoBounds, GeoCentroid
 from esplan.planner.aggregations.sources import Source
@@ -37,7 +37,8 @@ def _summaries(scope: Scope, source: Source, *, eastward: bool = False) -> list[
         ]
 
     return [
-        scope.summarise(numbers) for numbers in scope.shard.remember(source, "angles", make)[: 2 + eastward]
+        scope.summarise(Measure(numbers))
+        for numbers in scope.shard.remember(source, "angles", make)[: 2 + eastward]
     ]
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from esplan.executor.aggregations import grouped, statistics
 from esplan.executor.aggregations.base import Aggregator, N, Piece, Reduction, gather, runs
 from esplan.executor.aggregations.grouped import Summary
-from esplan.executor.aggregations.readings import Numbers
-from esplan.executor.aggregations.scope import Scope, joined
+from esplan.executor.aggregations.readings import Measure, Numbers
+from esplan.executor.aggregations.scope import Scope, Wanted, joined
 from esplan.planner.aggregations import metrics as nodes
 from esplan.planner.aggregations.paths import Path
 from esplan.runtime.arrays import F64, I64, frozen
@@ -47,16 +47,20 @@ def merged_summary(pieces: Sequence[Piece], size: int) -> Summary:
 
 @runs(nodes.Statistic)
 class StatsAggregator(MetricAggregator[nodes.Statistic]):
+    wanted: Wanted
+
     def __init__(self, node: nodes.Statistic) -> None:
         super().__init__(node)
-        self.fusable = node.source
+        self.wanted = Wanted(node.source, extremes=node.kind not in ("sum", "avg"))
 
     def collect(self, scope: Scope) -> tuple[Summary, F64 | None]:
-        source = self.node.source
+        summary = scope.summary(self.wanted)
         if self.node.kind != "extended_stats":
-            return scope.summary(source), None
-        squares = [Numbers(column, frozen(values * values)) for column, values in scope.numbers(source)]
-        return scope.summary(source), scope.summarise(squares).sum
+            return summary, None
+        squares = [
+            Numbers(column, frozen(values * values)) for column, values in scope.numbers(self.node.source)
+        ]
+        return summary, scope.summarise(Measure(squares, extremes=False)).sum
 
     def numbers(self, pieces: Sequence[Piece], size: int) -> statistics.Numbers:
         summary, kind = (
@@ -96,7 +100,9 @@ class ValueCountAggregator(MetricAggregator[nodes.ValueCount]):
                 for column in scope.columns(source)
             ]
 
-        return scope.summarise(scope.shard.remember(source, "zeros", make)).count
+        return scope.summarise(
+            Measure(scope.shard.remember(source, "zeros", make), exact=True, extremes=False)
+        ).count
 
     def numbers(self, pieces: Sequence[Piece], size: int) -> statistics.Numbers:
         return {"value": grouped.totals(*gather(pieces, lambda part: part), size)}
