@@ -49,6 +49,7 @@ class Searcher:
         self.global_statistics = global_statistics
         self.seen_statistics = TermStatistics({}, {})
         self.profiler: QueryProfiler | None = None
+        self.vectors_compared = 0
         self.memo: dict[Any, Any] = {}  # What operators work out once for this request.
 
     def plan(self, query: Query, *, scores: bool) -> Operator:
@@ -65,6 +66,11 @@ class Searcher:
 
     def expand(self, query: Query) -> Query:
         return expand(query, self)
+
+    def expanded(self, query: Query) -> Query:
+        """The whole tree, with each node expanded that can be."""
+        _load_operators()
+        return self.expand(query).map_children(lambda child, _: self.expanded(child))
 
     def matching(self, plan: Operator, leaf: Leaf, within: U64 | None = None) -> U64:
         """The matching rows, as a new bitset."""

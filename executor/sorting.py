@@ -122,21 +122,15 @@ def shortlist(
 ) -> I32:
     """Rows among which the best `k` of the `count` matches are: few, if the field's index can skip the rest."""
     key = sort[0]
-    worth_walking = count * count * WALK_RATIO > k * leaf.segment.row_count and count > WALK_RATIO * k
-    if worth_walking and can_skip(key):
-        assert isinstance(key, ByField)
+    assert isinstance(key, ByField)
+    if count > WALK_RATIO * k and count * count * WALK_RATIO > k * leaf.segment.row_count:
         field, column = searcher.mapping.field(key.field), searcher.column(leaf, key.field)
-        usable = field and column and column.starts is None and field.nanos == (key.type == "date_nanos")
-        if usable and column and column.rows_by_value is not None:
+        has_index = column and column.starts is None and column.rows_by_value is not None
+        if has_index and field and field.nanos == (key.type == "date_nanos"):
             rows = _walk(key, column, matches, count, k, after, all_ties=len(sort) > 1)
             if rows is not None:
                 return rows
     return bitsets.to_docs(matches)
-
-
-def can_skip(key: SortKey) -> bool:
-    """Whether the best rows for a first key can be read off the field's index, in value order."""
-    return isinstance(key, ByField) and key.type != "string" and key.missing_is_worst and not key.nested
 
 
 def _walk(

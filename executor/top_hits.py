@@ -16,6 +16,7 @@ from esplan.executor.sorting import After, Hit, in_order, shortlist, top_sorted
 from esplan.planner import physical
 from esplan.planner.physical import Operator
 from esplan.planner.sort import ByDoc, ByScore, Sort, needs_scores
+from esplan.planner.strategy import Strategy, choose_strategy
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F32, I64, U64
 from esplan.storage.snapshot import Leaf
@@ -40,7 +41,8 @@ def top_hits(
 ) -> TopHits:
     """`plan` must score if the sort needs scores. `withins` has a bitset for each leaf."""
     withins = withins or [leaf.visible for leaf in searcher.leaves]
-    if not sort or not k:
+    strategy = choose_strategy(sort, k)
+    if strategy in (Strategy.BY_SCORE, Strategy.COUNT):
         bar = (
             hit_key(after.values[0], LAST_DOC if after.doc is None else after.doc)
             if after and k
@@ -48,7 +50,7 @@ def top_hits(
         )
         keys, total = _best_keys(searcher, plan, k, count_up_to, bar, withins)
         return TopHits(list(map(Hit, repeat(searcher.place), _docs_of(keys), _scores_of(keys))), total)
-    if isinstance(sort[0], ByDoc) and not sort[0].descending and not needs_scores(sort):
+    if strategy is Strategy.DOC_ORDER:
         return _first_docs(searcher, plan, sort, k, count_up_to, after, withins)
     floor, total = 0.0, 0
     if sort[0] == ByScore(True) and after is None:  # Only the k best scores, and their equals, can compete.
@@ -63,7 +65,12 @@ def top_hits(
         else:
             matches = searcher.matching(plan, leaf, within)
             matched += (count := bitsets.count(matches))
-            rows = shortlist(sort, searcher, leaf, matches, count, k, after)
+            skips = strategy is Strategy.SORT_SKIPPING
+            rows = (
+                shortlist(sort, searcher, leaf, matches, count, k, after)
+                if skips
+                else bitsets.to_docs(matches)
+            )
             hits += top_sorted(sort, searcher, leaf, rows, None, k, after)
     return TopHits(in_order(sort, hits)[:k], max(total, matched))
 

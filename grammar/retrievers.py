@@ -109,3 +109,14 @@ class Retriever(Choice):
     text_similarity_reranker: RerankerRetriever | None = None
 
     unsupported_keys = frozenset({"rule", "diversify"})
+
+
+KINDS: dict[str, type[RetrieverOptions]] = {
+    "standard": StandardRetriever,
+    "knn": KnnRetriever,
+    "rrf": RrfRetriever,
+    "linear": LinearRetriever,
+    "rescorer": RescorerRetriever,
+    "pinned": PinnedRetriever,
+    "text_similarity_reranker": RerankerRetriever,
+}

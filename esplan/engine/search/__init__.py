@@ -1,0 +1,1 @@
+"""A search across shards, phase by phase: can-match, DFS, query, reduce and fetch."""

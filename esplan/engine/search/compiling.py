@@ -1,0 +1,77 @@
+"""Compiling one request for each index that it searches."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import orjson
+
+from esplan.engine import reads
+from esplan.engine.index import Index
+from esplan.grammar.queries import parse_query
+from esplan.grammar.request import SearchRequest
+from esplan.planner.compiler import compile_query
+from esplan.planner.context import Context
+from esplan.planner.request import CompiledSearch, compile_request
+from esplan.planner.tree import Query
+from esplan.runtime.errors import EsplanError
+from esplan.runtime.json import Json, dumps
+from esplan.schema.mapping import Mapping
+
+if TYPE_CHECKING:
+    from esplan.engine.node import Engine
+
+
+class IndexSearch(NamedTuple):
+    """All that a shard of one index needs to know of a request."""
+
+    index: str
+    mapping: Mapping
+    now: int
+    compiled: CompiledSearch
+    alias_filter: Query | None = None
+    boost: float = 1.0
+    uses_now: bool = False
+
+
+def context_for(
+    engine: Engine, index: Index, now: int, body: Any = None, runtime: Json | None = None
+) -> Context:
+    return Context(
+        index.mapping.with_runtime(runtime) if runtime else index.mapping,
+        now,
+        index.name,
+        get_document=partial(_source_of, engine),
+        get_script=engine.stored_script,
+        allow_expensive_queries=engine.settings["search.allow_expensive_queries"],
+        body=body,
+    )
+
+
+def compile_for(
+    engine: Engine, index: Index, alias_filter: Json | None, request: SearchRequest, body: Any, now: int
+) -> IndexSearch:
+    ctx = context_for(engine, index, now, body, request.runtime_mappings)
+    compiled = compile_request(request, ctx)
+    filter = compile_query(parse_query(alias_filter), ctx) if alias_filter else None
+    boost = _index_boost(engine, index, request.indices_boost) if request.indices_boost else 1.0
+    return IndexSearch(index.name, ctx.mapping, now, compiled, filter, boost, ctx.uses_now)
+
+
+def _index_boost(engine: Engine, index: Index, boosts: Sequence[dict[str, float]]) -> float:
+    """The first entry that names the index wins."""
+    for entry in boosts:
+        for expression, boost in entry.items():
+            try:
+                if any(target.index is index for target in engine.resolve(expression)):
+                    return boost
+            except EsplanError:
+                continue  # The search has checked the names, if it is to.
+    return 1.0
+
+
+def _source_of(engine: Engine, index: str, id: str, routing: str | None) -> Json | None:
+    source = reads.get(engine, index, id, routing=routing, source={"exclude_vectors": False}).get("_source")
+    return None if source is None else orjson.loads(dumps(source))

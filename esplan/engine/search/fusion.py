@@ -1,0 +1,116 @@
+"""Several rankings made into one: by reciprocal rank, or by a weighted sum of normalized scores."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from esplan.executor.explanation import Explanation, match, no_match
+from esplan.executor.sorting import Hit
+from esplan.planner.printing import java_float
+from esplan.runtime.arrays import F32
+
+Key = tuple[int, int]
+ONE, ZERO = np.float32(1), np.float32(0)
+SAME_SCORES = 1e-6
+
+
+class Fusion:
+    """Each child gives each of its hits a share, and a hit's score is their sum, in float32."""
+
+    def __init__(self, model: Any, rankings: Sequence[Sequence[Hit]]) -> None:
+        self.model = model
+        self.ranks = [{(hit.place, hit.doc): rank for rank, hit in enumerate(hits)} for hits in rankings]
+        self.weights = [np.float32(child.weight) for child in model.retrievers]
+        self.figures = [self.figures_of(at, hits) for at, hits in enumerate(rankings)]
+
+    def hits(self) -> list[Hit]:
+        scores: dict[Key, np.float32] = {}
+        for ranks, weight, figures in zip(self.ranks, self.weights, self.figures, strict=True):
+            for key, share in zip(ranks, weight * figures, strict=True):
+                scores[key] = scores.get(key, ZERO) + share
+        return [Hit(*key, score) for key, score in scores.items()]
+
+    def figures_of(self, child: int, hits: Sequence[Hit]) -> F32:
+        """What the child's weight multiplies, for each of its hits."""
+        raise NotImplementedError
+
+    def explain(self, hit: Hit, parts: Sequence[Explanation | None]) -> Explanation:
+        """`parts` has each child's explanation, or None where it did not return the hit."""
+        raise NotImplementedError
+
+    def _source(self, child: int) -> str:
+        name = self.model.retrievers[child].retriever.chosen.name
+        return f"query at index [{child}]" + (f" [{name}]" if name else "")
+
+
+class ReciprocalRanks(Fusion):
+    def figures_of(self, child: int, hits: Sequence[Hit]) -> F32:
+        figures: F32 = ONE / (np.arange(1, len(hits) + 1) + self.model.rank_constant).astype(np.float32)
+        return figures
+
+    def explain(self, hit: Hit, parts: Sequence[Explanation | None]) -> Explanation:
+        constant, details = self.model.rank_constant, []
+        ranks = [ranks.get((hit.place, hit.doc), -1) + 1 for ranks in self.ranks]
+        for child, (rank, weight, part) in enumerate(zip(ranks, self.weights, parts, strict=True)):
+            if part is None:
+                details.append(no_match(f"rrf score: [0], result not found in {self._source(child)}"))
+                continue
+            share, factor = (
+                weight * self.figures[child][rank - 1],
+                "" if weight == 1 else f"{java_float(weight)} * ",
+            )
+            description = (
+                f"rrf score: [{java_float(share)}], for rank [{rank}] in {self._source(child)} "
+                f"computed as [{factor}1 / ({rank} + {constant})], for matching query with score"
+            )
+            details.append(match(rank, description, part))
+        factor = "" if all(weight == 1 for weight in self.weights) else "weight * "
+        description = (
+            f"rrf score: [{java_float(hit.score)}] computed for initial ranks {ranks} with rankConstant: "
+            f"[{constant}] as sum of [{factor}1 / (rank + rankConstant)] for each query"
+        )
+        return match(hit.score, description, *details)
+
+
+class LinearCombination(Fusion):
+    def figures_of(self, child: int, hits: Sequence[Hit]) -> F32:
+        scores: F32 = np.array([hit.score or 0 for hit in hits], np.float32)
+        normalizer = self._normalizer(child)
+        if normalizer == "minmax" and len(scores):
+            spread = scores.max() - scores.min()
+            return (scores - scores.min()) / spread if spread >= SAME_SCORES else np.ones_like(scores)
+        length = np.sqrt(np.square(scores, dtype=np.float64).sum())
+        return (
+            (scores / length).astype(np.float32)
+            if normalizer == "l2_norm" and length >= SAME_SCORES
+            else scores
+        )
+
+    def explain(self, hit: Hit, parts: Sequence[Explanation | None]) -> Explanation:
+        key, details = (hit.place, hit.doc), []
+        scores = [
+            figures[ranks[key]] if key in ranks else ZERO
+            for ranks, figures in zip(self.ranks, self.figures, strict=True)
+        ]
+        for child, (score, weight, part) in enumerate(zip(scores, self.weights, parts, strict=True)):
+            if part is None or score == 0:
+                details.append(no_match(f"weighted score: [0], result not found in {self._source(child)}"))
+                continue
+            description = (
+                f"weighted score: [{java_float(weight * score)}] in {self._source(child)} computed as "
+                f"[{java_float(weight)} * {java_float(score)}] using score normalizer [{self._normalizer(child)}] "
+                "for original matching query with score:"
+            )
+            details.append(match(weight * score, description, part))
+        description = (
+            f"weighted linear combination score: [{java_float(hit.score)}] computed for normalized scores "
+            f"[{', '.join(map(java_float, scores))}] and weights [{', '.join(map(java_float, self.weights))}] "
+            "as sum of (weight[i] * score[i]) for each query."
+        )
+        return match(hit.score, description, *details)
+
+    def _normalizer(self, child: int) -> str:
+        return str(self.model.retrievers[child].normalizer or self.model.normalizer or "none")

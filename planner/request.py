@@ -1,0 +1,214 @@
+"""A whole search request, compiled for one index."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from esplan.grammar.hits import Collapse, HitOptions
+from esplan.grammar.request import SearchRequest
+from esplan.planner.compiler import compile_query
+from esplan.planner.context import Context
+from esplan.planner.fetch import FetchPlan, compile_fetch
+from esplan.planner.rescore import Rescorers, compile_rescorers
+from esplan.planner.sort import Sort, compile_sort, needs_scores, parse_search_after
+from esplan.planner.tree import MatchAll, MatchNone, Query, Value
+from esplan.runtime.errors import EsplanError
+from esplan.runtime.units import parse_millis
+
+if TYPE_CHECKING:
+    from esplan.planner.aggregations import AggregationsPlan
+    from esplan.planner.queries.knn import KnnSection
+    from esplan.planner.retrievers import RetrieverPlan
+
+_EVERYTHING = MatchAll()
+
+
+class CompiledCollapse(NamedTuple):
+    field: str
+    name: str
+    """The field as the request names it."""
+    inner_hits: tuple[tuple[str, CompiledSearch], ...]
+
+
+class CompiledSearch(NamedTuple):
+    query: Query
+    """As written; a shard rewrites it. With `knn` and no query, or with a `retriever`, it matches nothing."""
+    sort: Sort
+    start: int
+    size: int
+    count_up_to: int
+    fetch: FetchPlan
+    named: dict[str, Query]
+    explain: bool = False
+    track_scores: bool = False
+    after: tuple[Value | None, ...] | None = None
+    post_filter: Query | None = None
+    min_score: float | None = None
+    terminate_after: int = 0
+    aggregations: AggregationsPlan | None = None
+    knn: tuple[KnnSection, ...] = ()
+    retriever: RetrieverPlan | None = None
+    rescorers: Rescorers = ()
+    collapse: CompiledCollapse | None = None
+    suggest: Any = None
+
+    @property
+    def hits_wanted(self) -> int:
+        """From each shard."""
+        wanted = self.start + self.size if self.size else 0
+        return (
+            max(wanted, *[rescore.window for rescore in self.rescorers])
+            if self.rescorers and wanted
+            else wanted
+        )
+
+    @property
+    def needs_scores(self) -> bool:
+        return self.min_score is not None or (self.size > 0 and needs_scores(self.sort))
+
+
+def compile_request(request: SearchRequest, ctx: Context) -> CompiledSearch:
+    """`ctx.mapping` must already have the request's runtime fields."""
+    if request.retriever:
+        from esplan.planner.retrievers import compile_retriever_request
+
+        return compile_retriever_request(request, ctx)
+    ctx.size = request.size
+    _check_window(request, ctx)
+    only_suggests = request.suggest is not None and not (request.query or request.aggs or request.knn)
+    if request.query:
+        query = compile_query(request.query, ctx)
+    else:
+        query = MatchNone() if request.knn or only_suggests else _EVERYTHING
+    post_filter = compile_query(request.post_filter, ctx) if request.post_filter else None
+    parts = {
+        name: compile(request, ctx)
+        for name, compile in _OPTIONAL_PARTS
+        if getattr(request, _KEYS.get(name, name))
+    }
+    compiled = _compile_hits(request, query, ctx, request.track_total_hits)
+    if request.search_after is not None:
+        parts["after"] = parse_search_after(request.search_after, compiled.sort)
+    if request.collapse:
+        parts["collapse"] = _compile_collapse(request.collapse, query, post_filter, ctx)
+    if post_filter or request.min_score is not None or request.terminate_after:
+        parts |= {
+            "post_filter": post_filter,
+            "min_score": request.min_score,
+            "terminate_after": request.terminate_after,
+        }
+    if request.timeout is not None:
+        with ctx.inside("timeout"):
+            parse_millis(request.timeout, "timeout")
+    return _checked(compiled._replace(**parts)) if parts else compiled
+
+
+def _compile_hits(options: HitOptions, query: Query, ctx: Context, count_up_to: int) -> CompiledSearch:
+    sort = compile_sort(options.sort, ctx) if options.sort else ()
+    fetch, start, size = compile_fetch(options, query, ctx), options.from_, options.size
+    return CompiledSearch(
+        query, sort, start, size, count_up_to, fetch, ctx.named, options.explain, options.track_scores
+    )
+
+
+def _compile_aggregations(request: SearchRequest, ctx: Context) -> Any:
+    from esplan.planner.aggregations import compile_aggregations
+
+    return compile_aggregations(request.aggs or (), ctx)
+
+
+def _compile_knn(request: SearchRequest, ctx: Context) -> Any:
+    from esplan.planner.queries.knn import compile_sections
+
+    return compile_sections(request.knn, ctx)
+
+
+def _compile_suggest(request: SearchRequest, ctx: Context) -> Any:
+    from esplan.planner.suggest import compile_suggest
+
+    return compile_suggest(request.suggest, ctx) if request.suggest else None
+
+
+# Their modules are imported only by the requests that use them.
+_OPTIONAL_PARTS = (
+    ("knn", _compile_knn),
+    ("aggregations", _compile_aggregations),
+    ("rescorers", lambda request, ctx: compile_rescorers(request.rescore, ctx)),
+    ("suggest", _compile_suggest),
+)
+_KEYS = {"aggregations": "aggs", "rescorers": "rescore"}
+
+
+def _compile_collapse(
+    model: Collapse, query: Query, post_filter: Query | None, ctx: Context
+) -> CompiledCollapse:
+    with ctx.inside("collapse", "field"):
+        field = _collapse_field(model.field, ctx)
+    inner_hits, limit = [], ctx.mapping.settings["max_inner_result_window"]
+    for options in model.inner_hits:
+        with ctx.inside("collapse", "inner_hits"):
+            if options.name is None:
+                raise EsplanError(
+                    "Field name cannot be null", code="missing-key", help="give the inner hits a `name`"
+                )
+            if options.from_ + options.size > max(limit, ctx.mapping.settings["max_result_window"]):
+                raise _window_too_large(
+                    options.from_ + options.size, ctx.mapping.settings["max_result_window"]
+                )
+            inner = _compile_hits(options, query, ctx, 1 << 31)._replace(post_filter=post_filter)
+            if second := options.collapse:
+                inner = inner._replace(
+                    collapse=CompiledCollapse(_collapse_field(second.field, ctx), second.field, ())
+                )
+            inner_hits.append((options.name, inner))
+    return CompiledCollapse(field, model.field, tuple(inner_hits))
+
+
+def _collapse_field(name: str, ctx: Context) -> str:
+    field = ctx.mapping.field(name)
+    if field is None:
+        raise EsplanError(f"no mapping found for `{name}` in order to collapse on", code="unknown-field")
+    if field.kind not in ("keyword", "number", "constant"):
+        reason = f"collapse is not supported for the field [{name}] of the type [{field.type}]"
+        raise EsplanError(reason, code="wrong-type")
+    if not field.doc_values:
+        raise EsplanError(f"cannot collapse on field `{name}` without `doc_values`", code="no-doc-values")
+    return field.name
+
+
+def _check_window(request: SearchRequest, ctx: Context) -> None:
+    limit = ctx.mapping.settings["max_result_window"]
+    if request.from_ + request.size > limit:
+        raise _window_too_large(request.from_ + request.size, limit, "from" if request.from_ else "size")
+    if request.search_after and request.from_:
+        raise invalid_search("[from] parameter must be set to 0 when [search_after] is used", "from")
+
+
+def _window_too_large(window: int, limit: int, *at: str) -> EsplanError:
+    return EsplanError(
+        f"Result window is too large, from + size must be less than or equal to: [{limit}] but was [{window}]. "
+        "See the scroll api for a more efficient way to request large data sets. This limit can be set by "
+        "changing the [index.max_result_window] index level setting.",
+        code="over-limit",
+        at=at,
+        help="page with `search_after`",
+    )
+
+
+def _checked(compiled: CompiledSearch) -> CompiledSearch:
+    """Refuse parts that do not go together."""
+    if compiled.rescorers and compiled.sort:
+        raise EsplanError("Cannot use [sort] option in conjunction with [rescore].", at=("rescore",))
+    if compiled.collapse and compiled.after is not None:
+        fields = [getattr(key, "field", None) for key in compiled.sort]
+        if fields != [compiled.collapse.field]:
+            raise EsplanError(
+                "Cannot use [collapse] in conjunction with [search_after] unless the search is sorted on the same "
+                "field. Multiple sort fields are not allowed.",
+                at=("search_after",),
+            )
+    return compiled
+
+
+def invalid_search(reason: str, *at: str) -> EsplanError:
+    return EsplanError(f"Validation Failed: 1: {reason};", "action_request_validation_exception", at=at)
