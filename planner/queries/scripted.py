@@ -90,13 +90,6 @@ def compile_terms_set(model: models.TermsSetQuery, ctx: Context) -> Query:
 
 
 @lower.register
-def _script_filter(query: ScriptFilter, lowering: Lowering) -> Operator:
-    """It costs more than any clause that can be looked up, so that it sees only the rows which those leave."""
-    why = "a script runs last, on the rows that are left"
-    return Computed(query, 2 * lowering.statistics.row_count, (), lowering.boost, lowering.scores, why=why)
-
-
-@lower.register
 def _script_score(query: ScriptScore, lowering: Lowering) -> Operator:
     if not lowering.scores and query.min_score is None:
         return lower(query.query, lowering)
