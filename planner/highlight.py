@@ -11,7 +11,9 @@ from esplan.grammar.highlight import Highlight, HighlightField, HighlightOptions
 from esplan.planner.compiler import compile_query
 from esplan.planner.context import Context
 from esplan.planner.queries.combined_fields import CombinedTerm
+from esplan.planner.queries.function_score import FunctionScore
 from esplan.planner.queries.joins import Join, Nested
+from esplan.planner.queries.knn import Knn, ScoredDocs
 from esplan.planner.queries.more_like_this import MoreLikeThis
 from esplan.planner.tree import Bool, Boost, Boosting, Query
 from esplan.runtime.errors import EsplanError
@@ -148,7 +150,7 @@ def _field_plan(
         style.type == "unified"
         and style.require_field_match
         and ctx.mapping.settings["highlight.weight_matches_mode.enabled"]
-        and not any(isinstance(node, Nested | Join) for node in query.walk())
+        and not any(isinstance(node, Nested | Join | Knn | ScoredDocs) for node in query.walk())
     )
     return FieldPlan(name, field, style, readings, whole)
 
@@ -186,7 +188,12 @@ def _(node: Bool, boost: float, conditions: tuple[Query, ...], certain: bool) ->
 
 
 @clauses_of.register
-def _(node: Join, boost: float, conditions: tuple[Query, ...], certain: bool) -> Iterator[Clause]:
+def _(node: FunctionScore, boost: float, conditions: tuple[Query, ...], certain: bool) -> Iterator[Clause]:
+    return clauses_of(node.query, boost, conditions, certain)
+
+
+@clauses_of.register
+def _(node: Join | Knn, boost: float, conditions: tuple[Query, ...], certain: bool) -> Iterator[Clause]:
     return iter(())
 
 

@@ -100,11 +100,19 @@ class Finder:
         narrowed.unmet = unmet
         return narrowed
 
-    def find(self, texts: Sequence[str]) -> list[Match]:
-        """The matches in a field's values. Offsets count one character between values."""
+    @property
+    def only_terms(self) -> bool:
+        """Whether each candidate is a match, and there are no others."""
+        return not (self.patterns or self.positional or self.unmet) and self.last_offset is None
+
+    def candidates(self, texts: Sequence[str]) -> list[Token]:
+        """The tokens that some clause names. Offsets count one character between values."""
         if self.last_offset is not None:
             texts = _cut(texts, self.last_offset + _LONGEST_TOKEN)
-        return self.among(self.analyzer.tokens_where(texts, self.gap, self.wanted))
+        return self.analyzer.tokens_where(texts, self.gap, self.wanted)
+
+    def find(self, texts: Sequence[str]) -> list[Match]:
+        return self.among(self.candidates(texts))
 
     def among(self, tokens: list[Token]) -> list[Match]:
         if self.last_offset is not None:

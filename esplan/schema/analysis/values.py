@@ -12,6 +12,14 @@ _VERBATIM = Analyzer("keyword", whole_text, stage_names=("keyword",))
 
 def field_texts(field: FieldType, source: Json) -> list[str]:
     """The values that were indexed, as text."""
+    first = field.source_paths[0]
+    if (
+        field.kind == "text"
+        and len(field.source_paths) == 1
+        and "." not in first
+        and type(source.get(first)) is str
+    ):
+        return [source[first]]
     values = [
         leaf for path in field.source_paths for value in values_at(source, path) for leaf in leaves_of(value)
     ]
