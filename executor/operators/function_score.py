@@ -11,8 +11,8 @@ import numpy as np
 from esplan.executor.computed import Run, Scored, compute, explain_computed, score_ceiling
 from esplan.executor.explanation import Explanation, match, no_match
 from esplan.planner.physical import Operator
-from esplan.planner.printing import FLOAT32_MAX, java_float
-from esplan.planner.queries.function_score import Function, FunctionScore
+from esplan.planner.printing import java_float
+from esplan.planner.queries.function_score import FLOAT32_MAX, Function, FunctionScore
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F64, Bools
 from esplan.runtime.errors import EsplanError
