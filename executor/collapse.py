@@ -28,7 +28,7 @@ def top_groups(
     groups: dict[Any, Hit] = {}
     while True:
         hits = top_hits(searcher, plan, sort, OVERSAMPLE * k, after=after, withins=withins).hits
-        fresh = [hit for hit in first_of_groups([_with_group(hit, searcher, field) for hit in hits])]
+        fresh = first_of_groups([_with_group(hit, searcher, field) for hit in hits])
         groups |= {hit.group: hit for hit in fresh}
         if len(groups) >= k or len(hits) < OVERSAMPLE * k:
             return list(groups.values())[:k]

@@ -50,6 +50,7 @@ class Searcher:
         self.seen_statistics = TermStatistics({}, {})
         self.profiler: QueryProfiler | None = None
         self.vectors_compared = 0
+        self.alias_filter: Query | None = None  # What even a global aggregation may not see past.
         self.memo: dict[Any, Any] = {}  # What operators work out once for this request.
 
     def plan(self, query: Query, *, scores: bool) -> Operator:

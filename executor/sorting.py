@@ -55,12 +55,7 @@ def top_sorted(
         return []
     spend(len(rows) * 12)
     keys = sort or _BY_SCORE
-    figures = [
-        by_script(key, searcher, leaf, rows, scores)
-        if isinstance(key, ByScript)
-        else figures_of(key, searcher, leaf)
-        for key in keys
-    ]
+    figures = _figures(keys, searcher, leaf, rows, scores)
 
     def read(key: Figures, at: Array) -> Array:
         return key.of_rows(rows.take(at), None if scores is None else scores.take(at))
@@ -83,6 +78,22 @@ def top_sorted(
         [None] * len(at) if scores is None else scores.take(at),
     )
     return [Hit(searcher.place, *parts) for parts in zip(docs, kept_scores, values, strict=True)]
+
+
+def sort_ranks(sort: Sort, searcher: Searcher, leaf: Leaf, rows: Array, scores: Array | None) -> list[Array]:
+    """For each key, a number for each of `rows` that is lower for the better row."""
+    keys = sort or _BY_SCORE
+    figures = _figures(keys, searcher, leaf, rows, scores)
+    return [_ranks(key, figure.of_rows(rows, scores)) for key, figure in zip(keys, figures, strict=True)]
+
+
+def _figures(keys: Sort, searcher: Searcher, leaf: Leaf, rows: Array, scores: Array | None) -> list[Figures]:
+    return [
+        by_script(key, searcher, leaf, rows, scores)
+        if isinstance(key, ByScript)
+        else figures_of(key, searcher, leaf)
+        for key in keys
+    ]
 
 
 def _ranks(key: SortKey, figures: Array) -> Array:

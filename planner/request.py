@@ -74,6 +74,10 @@ def compile_request(request: SearchRequest, ctx: Context) -> CompiledSearch:
 
         return compile_retriever_request(request, ctx)
     ctx.size = request.size
+    if request.runtime_mappings:
+        from esplan.planner.scripts.compiled import check_runtime_fields
+
+        check_runtime_fields(ctx.mapping, "runtime_mappings")
     _check_window(request, ctx)
     only_suggests = request.suggest is not None and not (request.query or request.aggs or request.knn)
     if request.query:
@@ -82,7 +86,7 @@ def compile_request(request: SearchRequest, ctx: Context) -> CompiledSearch:
         query = MatchNone() if request.knn or only_suggests else _EVERYTHING
     post_filter = compile_query(request.post_filter, ctx) if request.post_filter else None
     parts = {
-        name: compile(request, ctx)
+        name: compile(request, query, ctx)
         for name, compile in _OPTIONAL_PARTS
         if getattr(request, _KEYS.get(name, name))
     }
@@ -105,25 +109,25 @@ def compile_request(request: SearchRequest, ctx: Context) -> CompiledSearch:
 
 def _compile_hits(options: HitOptions, query: Query, ctx: Context, count_up_to: int) -> CompiledSearch:
     sort = compile_sort(options.sort, ctx) if options.sort else ()
-    fetch, start, size = compile_fetch(options, query, ctx), options.from_, options.size
+    fetch, start, size = compile_fetch(options, ctx, query), options.from_, options.size
     return CompiledSearch(
         query, sort, start, size, count_up_to, fetch, ctx.named, options.explain, options.track_scores
     )
 
 
-def _compile_aggregations(request: SearchRequest, ctx: Context) -> Any:
+def _compile_aggregations(request: SearchRequest, query: Query, ctx: Context) -> Any:
     from esplan.planner.aggregations import compile_aggregations
 
-    return compile_aggregations(request.aggs or (), ctx)
+    return compile_aggregations(request.aggs or (), ctx, query)
 
 
-def _compile_knn(request: SearchRequest, ctx: Context) -> Any:
+def _compile_knn(request: SearchRequest, query: Query, ctx: Context) -> Any:
     from esplan.planner.queries.knn import compile_sections
 
     return compile_sections(request.knn, ctx)
 
 
-def _compile_suggest(request: SearchRequest, ctx: Context) -> Any:
+def _compile_suggest(request: SearchRequest, query: Query, ctx: Context) -> Any:
     from esplan.planner.suggest import compile_suggest
 
     return compile_suggest(request.suggest, ctx) if request.suggest else None
@@ -133,7 +137,7 @@ def _compile_suggest(request: SearchRequest, ctx: Context) -> Any:
 _OPTIONAL_PARTS = (
     ("knn", _compile_knn),
     ("aggregations", _compile_aggregations),
-    ("rescorers", lambda request, ctx: compile_rescorers(request.rescore, ctx)),
+    ("rescorers", lambda request, query, ctx: compile_rescorers(request.rescore, ctx)),
     ("suggest", _compile_suggest),
 )
 _KEYS = {"aggregations": "aggs", "rescorers": "rescore"}

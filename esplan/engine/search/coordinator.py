@@ -89,7 +89,9 @@ def _reduce(
             [result.aggregations for result in results],
             fleet.engine.settings["search.max_buckets"],
         )
-        response["aggregations"] = reduce(compiled.aggregations, partials, options.typed_keys, most)
+        response["aggregations"] = reduce(
+            compiled.aggregations, partials, options.typed_keys, most, options.total_as_int
+        )
     if compiled.suggest:
         from esplan.executor import suggest
 
