@@ -52,7 +52,8 @@ class DenseVectorOptions(FieldOptions):
         for name in ("similarity", "index_options"):
             if not self.index and getattr(self, name) is not None:
                 raise ValueError(
-                    f"Field [{name}] can only be specified for a field of type [dense_vector] when it is indexed"
+                    f"Field [{name}] can only be specified for a field of type [dense_vector] when "
+                    "it is indexed"
                 )
         if self.element_type == "bit" and self.similarity not in (None, "l2_norm"):
             raise ValueError("The [l2_norm] similarity is the only supported similarity for bit vectors")

@@ -146,11 +146,11 @@ GROUPS = ("analysis", "similarity")
 
 # These tune a cluster or a disk and cannot change an answer, so they are kept and shown but do nothing.
 _IDLE: dict[Scope, str] = {
-    "static": r"codec|store\..+|shard\.check_on_startup|load_fixed_bitset_filters_eagerly|soft_deletes\..+|format"
-    r"|fielddata\.cache|mapping\.synthetic_source_keep|mapping\.use_doc_values_skipper",
-    "dynamic": r"priority|(routing|merge|translog|lifecycle|unassigned|allocation|slowlog)\..+|warmer\.enabled"
-    r"|(search|indexing)\.slowlog\..+|search\.idle\.after|search\.throttled|write\.wait_for_active_shards"
-    r"|compound_format|flush_after_merge|mapping\.dimension_fields\.limit|mapping\.nested_parents\.limit"
+    "static": r"codec|format|(store|soft_deletes)\..+|shard\.check_on_startup|fielddata\.cache"
+    r"|load_fixed_bitset_filters_eagerly|mapping\.(synthetic_source_keep|use_doc_values_skipper)",
+    "dynamic": r"(routing|merge|translog|lifecycle|unassigned|allocation|(search|indexing)\.slowlog)\..+"
+    r"|priority|warmer\.enabled|search\.(idle\.after|throttled)|write\.wait_for_active_shards"
+    r"|compound_format|flush_after_merge|mapping\.(dimension_fields|nested_parents)\.limit"
     r"|max_adjacency_matrix_filters|top_metrics_max_size|dense_vector\.hnsw_.+",
 }
 

@@ -6,7 +6,6 @@ import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
 
 from esplan.grammar.base import INT_MAX
 from esplan.runtime.errors import EsplanError
@@ -103,11 +102,6 @@ class Mapping:
         """The innermost nested object strictly above `path`."""
         return self.layout.nested_parent(path)
 
-    def definition_of(self, name: str) -> Json | None:
-        """A field's or an alias's own part of `to_json`."""
-        found = self.definition.get("runtime", {}).get(name) or _definition_at(self.definition, name)
-        return found and definitions.printed(found)
-
     @cached_property
     def source_enabled(self) -> bool:
         options = self.definition.get("_source", {})
@@ -202,13 +196,3 @@ def _parsing() -> Iterator[None]:
             raise
         reason = f"Failed to parse mapping: {fault.reason}"
         raise bad_mapping(reason, fault.at, code=fault.code, help=fault.help, caused_by=fault) from None
-
-
-def _definition_at(parent: Json, path: str) -> Any:
-    children = parent.get("properties") or parent.get("fields") or {}
-    if path in children:
-        return children[path] if definitions.type_of(children[path]) not in definitions.OBJECT_TYPES else None
-    inner = (
-        _definition_at(children[key], path[len(key) + 1 :]) for key in children if path.startswith(f"{key}.")
-    )
-    return next(filter(None, inner), None)

@@ -59,13 +59,11 @@ class SourceView:
         return source
 
     def _load(self, source: bytes) -> Json:
-        """Parsing a vector only to drop it would be most of a hit's cost, so its numbers are cut out first."""
-        loaded: Json
-        if len(self._vectors) == 1 and (shorter := _without_numbers(source, self._vectors[0])):
-            loaded = orjson.loads(shorter)
-            if loaded.get(self._vectors[0]) == []:
-                return loaded
-        loaded = orjson.loads(source)
+        """Parsing a vector only to drop it is most of a hit's cost, so its numbers are cut out first."""
+        shorter = _without_numbers(source, self._vectors[0]) if len(self._vectors) == 1 else None
+        loaded: Json = orjson.loads(shorter or source)
+        if shorter and loaded.get(self._vectors[0]) != []:  # That array belonged to another field.
+            loaded = orjson.loads(source)
         return loaded
 
 

@@ -1,4 +1,4 @@
-"""Each step fills in one part of the hits of a segment. A step that the plan does not ask for costs a test."""
+"""Building hits, a segment at a time. Each step fills in one part of them, if the plan asks for it."""
 
 from __future__ import annotations
 

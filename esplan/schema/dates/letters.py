@@ -53,7 +53,8 @@ def week_rules(locale: str | None) -> WeekRules:
     if locale is None:
         return WeekRules()
     found = load_locale(locale)
-    return WeekRules(found.first_week_day, found.min_week_days)
+    # Java gives a language without a country the weeks of the United States.
+    return WeekRules(found.first_week_day, found.min_week_days) if found.territory else WeekRules(6, 1)
 
 
 # Letter: the field it fills, its greatest width, and its value at a moment.

@@ -89,7 +89,7 @@ class Pattern:
         if "week_year" in fields and "year" not in fields:
             rules = letters.week_rules(self._locale)
             week = range(1, 54).index(fields.get("week", 1))
-            day = (fields.get("weekday", rules.first_day) - rules.first_day) % 7
+            day: int = (fields.get("weekday", rules.first_day) - rules.first_day) % 7
             return rules.first_week(to_days(fields["week_year"], 1, 1)) + 7 * week + day
         if "day_of_year" in fields:
             return _nth(range(to_days(year, 1, 1), to_days(year + 1, 1, 1)), fields["day_of_year"])
@@ -113,7 +113,9 @@ def _nth(choices: range, number: int) -> int:
 def _time(fields: dict[str, Any], round_up: bool) -> tuple[int, int]:
     """The second of the day and its nanosecond. Rounding up fills the missing parts with their greatest."""
     if "milli_of_day" in fields or "nano_of_day" in fields:
-        return divmod(fields.get("nano_of_day") or fields.get("milli_of_day", 0) * NANOS_PER_MILLI, 10**9)
+        return divmod(
+            int(fields.get("nano_of_day") or fields.get("milli_of_day", 0) * NANOS_PER_MILLI), 10**9
+        )
     hour = fields["hour"] if "hour" in fields else _hour(fields, 23 * round_up)
     minute, second = fields.get("minute", 59 * round_up), fields.get("second", 59 * round_up)
     nano = fields.get("nano", 999_999_999 * round_up)

@@ -96,8 +96,8 @@ class Walker:
             return
         if type(value) is not dict:
             key = node.path.rpartition(".")[2]
-            reason = f"object mapping for [{node.path}] tried to parse field [{key}] as object, but found a concrete value"
-            raise DocumentFault(reason, node.path, value)
+            reason = f"object mapping for [{node.path}] tried to parse field [{key}] as object"
+            raise DocumentFault(f"{reason}, but found a concrete value", node.path, value)
         if node.type == "nested":
             self._nested(node, value, row)
         else:
@@ -116,7 +116,8 @@ class Walker:
         self._rows.append(row.values)
         if len(self._rows) > (limit := self._mapping.settings["mapping.nested_objects.limit"]):
             raise DocumentFault(
-                f"The number of nested documents has exceeded the allowed limit of [{limit}]. This limit can be "
+                f"The number of nested documents has exceeded the allowed limit of [{limit}]. This "
+                "limit can be "
                 "set by changing the [index.mapping.nested_objects.limit] index level setting.",
                 node.path,
             )
@@ -136,7 +137,8 @@ class Walker:
     def _store(self, field: FieldType, value: Any, values: RowValues) -> None:
         if field.single_valued and field.name in values:
             raise EsplanError(
-                f"Field [{field.name}] of type [{field.type}] doesn't support indexing multiple values for the "
+                f"Field [{field.name}] of type [{field.type}] doesn't support indexing multiple "
+                "values for the "
                 "same field in the same document"
             )
         for name, parsed in field.entries(value, self._document):

@@ -2,12 +2,20 @@
 
 import math
 from decimal import Decimal
-from typing import Any
+from typing import Any, ClassVar
 
 from esplan.grammar.mappings import NumberOptions, ScaledFloatOptions, TokenCountOptions
 from esplan.runtime.errors import EsplanError
 from esplan.schema.decimal_format import DecimalFormat
-from esplan.schema.fields.base import Bounds, Environment, FieldType, field_type, setting_or, text_of
+from esplan.schema.fields.base import (
+    Bounds,
+    ColumnKind,
+    Environment,
+    FieldType,
+    field_type,
+    setting_or,
+    text_of,
+)
 from esplan.schema.fields.formats import PatternFormat, ValueFormat
 from esplan.schema.numbers import (
     LONG_MAX,
@@ -33,7 +41,7 @@ _STRUCT_CODES = {"half_float": "e", "float": "f", "double": "d"}
 
 class NumberField(FieldType):
     kind = "number"
-    model = NumberOptions
+    model: ClassVar[Any] = NumberOptions
 
     def prepare(self, environment: Environment) -> None:
         self.coerce = setting_or(self.options.coerce, environment, "mapping.coerce")
@@ -57,7 +65,7 @@ class NumberField(FieldType):
 
 @field_type("byte", "short", "integer", "long", "unsigned_long")
 class IntegerField(NumberField):
-    column = "int64"
+    column: ColumnKind | None = "int64"
 
     def prepare(self, environment: Environment) -> None:
         super().prepare(environment)

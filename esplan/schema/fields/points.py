@@ -35,7 +35,8 @@ class GeoPointField(FieldType):
 
     def equal_to(self, value: Any, *, now: int = 0, zone: str | None = None) -> Bounds | None:
         raise EsplanError(
-            f"Geometry fields do not support exact searching, use dedicated geometry queries instead: [{self.name}]",
+            "Geometry fields do not support exact searching, use dedicated geometry queries "
+            f"instead: [{self.name}]",
             code="wrong-type",
         )
 

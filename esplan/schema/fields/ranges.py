@@ -10,7 +10,6 @@ from esplan.grammar.mappings import RangeOptions
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 from esplan.schema.fields.base import FIELD_TYPES, Bounds, Environment, FieldType, field_type
-from esplan.schema.fields.formats import Value
 
 _ENDS = {"gt", "gte", "lt", "lte"}
 
@@ -34,11 +33,6 @@ class RangeField(FieldType):
         self._layout = struct.Struct(
             {"int64": ">qq", "float64": ">dd"}.get(str(self.element.column), "16s16s")
         )
-
-    def ends(self, term: bytes) -> tuple[Value, Value]:
-        """The closed ends of one of the column's values."""
-        low, high = self._layout.unpack(term)
-        return low, high
 
     def parse(self, value: Any) -> bytes:
         if self.type == "ip_range" and type(value) is str:
@@ -64,7 +58,7 @@ class RangeField(FieldType):
             low, high, "gt" not in value, "lt" not in value, format=self.options.format
         )
 
-    def bounds(self, *ends: Any, **options: Any) -> Bounds | None:  # type: ignore[override]
+    def bounds(self, *ends: Any, **options: Any) -> Bounds | None:
         """A query's ends, as values of `element`."""
         return self.element.bounds(*ends, **options)
 

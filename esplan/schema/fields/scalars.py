@@ -128,7 +128,8 @@ class IpField(FieldType):
         number, size = int.from_bytes(self.parse(address)), 128 if ":" in address else 32
         if not (length.isascii() and length.isdigit() and len(length) <= 3 and int(length) <= size):
             raise EsplanError(
-                f"Illegal prefix length [{length}] in [{value}]. Must be 0-32 for IPv4 ranges, 0-128 for IPv6 ranges",
+                f"Illegal prefix length [{length}] in [{value}]. Must be 0-32 for IPv4 ranges, "
+                "0-128 for IPv6 ranges",
                 code="bad-ip",
             )
         rest = (1 << size - int(length)) - 1

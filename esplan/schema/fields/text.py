@@ -75,7 +75,8 @@ class TextField(StringField):
         if not self.fielddata:
             index = f" in [{self._index_name}]" if self._index_name else ""
             raise EsplanError(
-                f"Fielddata is disabled on [{self.name}]{index}. Text fields are not optimised for operations "
+                f"Fielddata is disabled on [{self.name}]{index}. Text fields are not optimised for "
+                "operations "
                 "that require per-document field data like aggregations and sorting, so these operations are "
                 "disabled by default. Please use a keyword field instead. Alternatively, set fielddata=true "
                 f"on [{self.name}] in order to load field data by uninverting the inverted index. Note that "

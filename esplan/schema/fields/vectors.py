@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from esplan.grammar.mappings import RankFeatureOptions, SparseVectorOptions
 from esplan.grammar.vector_mappings import DenseVectorOptions
@@ -61,7 +61,7 @@ class DenseVectorField(FieldType):
         vector = self._checked(numbers)
         if self.options.element_type == "bfloat16":
             bits = vector.view("u4")
-            return ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view("f4")
+            vector = ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view("f4")
         return vector
 
     def query_vector(self, value: Any) -> Array:
@@ -69,7 +69,8 @@ class DenseVectorField(FieldType):
         numbers, dims = self._numbers(value), self.options.dims
         if dims is not None and (found := len(numbers) * self._dims_per_item) != dims:
             raise EsplanError(
-                f"The query vector has a different number of dimensions [{found}] than the document vectors [{dims}]."
+                f"The query vector has a different number of dimensions [{found}] than the document "
+                f"vectors [{dims}]."
             )
         return self._checked(numbers)
 
@@ -147,7 +148,8 @@ def feature_weight(value: Any, name: str, *, positive_impact: bool = True) -> fl
     weight = float32(parse_number(value))
     if not 2**-126 <= weight < float("inf"):
         raise EsplanError(
-            f"featureValue must be a positive normal float, got: {java_text(weight, single=True)} for feature "
+            f"featureValue must be a positive normal float, got: {java_text(weight, single=True)} "
+            "for feature "
             f"{name} which is less than the minimum positive normal float: 1.17549435E-38"
         )
     bits = int.from_bytes(struct.pack(">f", weight if positive_impact else 1 / weight))
@@ -179,7 +181,7 @@ class FeaturesField(FieldType):
     """Each feature is a term, with its `feature_weight`."""
 
     kind = "features"
-    model: Any = RankFeatureOptions
+    model: ClassVar[Any] = RankFeatureOptions
     indexed = has_postings = has_weights = takes_objects = compound = True
 
     def term(self, value: Any) -> str:
