@@ -43,11 +43,11 @@ class Lookup:
         return bool((self.table[1:-1] >= self.table[:-2]).all())
 
     @cached_property
-    def runs(self) -> tuple[I64, I64]:
+    def runs(self) -> tuple[I32, I64]:
         """The code of each run of ordinals, and how many rows sort before each. Needs single values."""
         firsts = changes(self.table).nonzero()[0]
         edges = np.append(self.column.before[firsts], self.column.row_count).astype(np.int64)
-        return self.table[firsts].astype(np.int64), frozen(edges)
+        return frozen(self.table[firsts]), frozen(edges)
 
     @cached_property
     def in_row_order(self) -> bool:

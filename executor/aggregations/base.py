@@ -37,10 +37,11 @@ class Piece(NamedTuple):
 
 @dataclass(slots=True)
 class Reduction:
-    """`sampling` is the share of the documents that the current aggregator saw."""
+    """With `piped`, pipelines will read the results. The current aggregator saw `sampling` of all documents."""
 
     max_buckets: int
     totals_as_int: bool = False
+    piped: bool = False
     buckets: int = 0
     sampling: float = 1.0
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,6 +11,7 @@ from esplan.executor.aggregations import grouped
 from esplan.executor.aggregations.axes import Axis, subset, take, unite
 from esplan.executor.aggregations.base import Aggregator, Piece, Reduction, attach, sub_values
 from esplan.executor.aggregations.pipelines import run_pipelines
+from esplan.executor.aggregations.printing import keyed_buckets
 from esplan.executor.aggregations.readings import Keys
 from esplan.executor.aggregations.scope import Scope, joined
 from esplan.executor.aggregations.splitting import Split, split
@@ -23,7 +23,6 @@ from esplan.runtime.json import Json
 
 M = TypeVar("M", bound=MultiBucket)
 
-_REMEMBERED_TEXTS = 20_000  # For each of a few formats.
 _NOTHING = np.empty(0, np.int64)
 
 
@@ -181,39 +180,6 @@ class BucketAggregator(Aggregator[M]):
     def label(self, bucket: Json) -> str:
         """A bucket's name in a keyed result, which takes the place of its key."""
         return str(bucket.pop("key"))
-
-
-class _Texts(dict[Any, str]):
-    """Printing a date takes microseconds, and a dashboard asks for the same ones again and again."""
-
-    def __init__(self, format: Format) -> None:
-        self.format = format
-
-    def __missing__(self, key: Any) -> str:
-        if len(self) >= _REMEMBERED_TEXTS:
-            self.clear()
-        text = self[key] = self.format.text(key)
-        return text
-
-
-_texts = lru_cache(maxsize=16)(_Texts)
-
-
-def texts_of(keys: list[Any], format: Format) -> list[str]:
-    return list(map(_texts(format).__getitem__, keys))
-
-
-def keyed_buckets(keys: list[Any], counts: Array, format: Format) -> list[Json]:
-    """A bucket for each of the numbers or terms in `keys`."""
-    if keys and isinstance(keys[0], bytes):
-        keys = list(map(format.codec.format, keys))
-    elif not format.codec.raw:
-        texts = texts_of(keys, format)
-        return [
-            {"key_as_string": text, "key": key, "doc_count": count}
-            for text, key, count in zip(texts, keys, counts.tolist(), strict=True)
-        ]
-    return [{"key": key, "doc_count": count} for key, count in zip(keys, counts.tolist(), strict=True)]
 
 
 def chosen_buckets(merged: Merged, chosen: I64, format: Format, reduction: Reduction) -> list[Json]:

@@ -24,6 +24,7 @@ from esplan.storage.ragged import lengths_of
 
 SMALL_TABLE = 1 << 16  # Cells that cost little to clear and to scan, however few rows match.
 LARGEST_TABLE = 1 << 22
+_ROWS_A_RANGE = 8  # Counting one range of bits costs about as much as reading this many ordinals.
 
 _NO_BYTES, _NO_CODES, _NO_VALUES = (frozen(np.empty(0, dtype)) for dtype in (np.uint8, np.int32, np.float64))
 _UNMEASURED = np.array([0, 0, np.inf, -np.inf])
@@ -130,18 +131,12 @@ def _count_segment(bits: U64, lookup: Lookup, counts: I64) -> str:
         run = launch(kernels.count_code_lists, len(column.ords))
         run(bits, column.starts, lookup.raw_ords, column.ords.itemsize, lookup.table, counts)
         return ways.ORDINAL_PASS
-    if lookup.in_row_order and len(lookup.runs[0]) * 8 < rows:
-        codes, edges = lookup.runs
-        by_run = np.empty(len(codes), np.int64)
-        launch(kernels.count_between, rows)(bits, edges, by_run)
-        how = ways.SORTED_RANGES
-    elif bits[0] & bits[(rows - 1) >> 6] & 1 and bitsets.count(bits) == rows:
-        codes, edges = lookup.runs
-        by_run, how = lengths_of(edges), ways.STORED_COUNTS
-    else:
-        launch(kernels.count_codes, rows)(
-            bits, lookup.raw_ords, column.ords.itemsize, lookup.table, lookup.window_codes, counts
-        )
-        return ways.ORDINAL_PASS
-    np.add.at(counts, codes, by_run)
-    return how
+    if lookup.in_row_order and len(lookup.runs[0]) * _ROWS_A_RANGE < rows:
+        launch(kernels.count_between, rows)(bits, lookup.runs[1], lookup.runs[0], counts)
+        return ways.SORTED_RANGES
+    if bits[0] & bits[(rows - 1) >> 6] & 1 and bitsets.count(bits) == rows:
+        np.add.at(counts, lookup.runs[0], lengths_of(lookup.runs[1]))
+        return ways.STORED_COUNTS
+    run = launch(kernels.count_codes, rows)
+    run(bits, lookup.raw_ords, column.ords.itemsize, lookup.table, lookup.window_codes, counts)
+    return ways.ORDINAL_PASS

@@ -44,6 +44,8 @@ def sums(groups: Array, values: F64, size: int) -> F64:
     Adding and taking away a power of two above the group's magnitude leaves the leading bits of each
     value. Those add up without rounding, and what remains is too small for its rounding to matter.
     """
+    if len(groups) <= 2 * size and np.bincount(groups).max(initial=0) <= 2:
+        return np.bincount(groups, values, size).astype(np.float64, copy=False)
     magnitude = np.bincount(groups, np.abs(values), size)
     pivots = np.ldexp(4.0, np.frexp(magnitude)[1])[groups]
     leading = (values + pivots) - pivots

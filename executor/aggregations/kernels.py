@@ -18,8 +18,8 @@ EMPTY, LOST, MIN, MAX = range(4)  # and of its `details`, which most rows leave 
 
 
 @kernel
-def count_between(bits: U64, edges: I64, counts: I64) -> None:
-    """How many bits are set from each of the ascending `edges` up to the next."""
+def count_between(bits: U64, edges: I64, codes: I32, counts: I64) -> None:
+    """Count the rows from each of the ascending `edges` up to the next under its one of `codes`."""
     word = below = previous = 0
     for i in range(len(edges)):
         edge = int(edges[i])
@@ -28,7 +28,7 @@ def count_between(bits: U64, edges: I64, counts: I64) -> None:
         word = edge >> 6
         reached = below + (popcount(bits[word] & ((ONE << np.uint64(edge & 63)) - ONE)) if edge & 63 else 0)
         if i:
-            counts[i - 1] = reached - previous
+            counts[codes[i - 1]] += reached - previous
         previous = reached
 
 

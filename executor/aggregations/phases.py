@@ -13,7 +13,7 @@ from esplan.executor.aggregations.pipelines import buckets_in, run_pipelines
 from esplan.executor.aggregations.profile import Timing
 from esplan.executor.aggregations.scope import Scope
 from esplan.executor.aggregations.shard import Shard
-from esplan.planner.aggregations.tree import Aggregation, AggregationsPlan, MultiBucket
+from esplan.planner.aggregations.tree import Aggregation, AggregationsPlan, MultiBucket, walk
 from esplan.planner.tree import Query
 from esplan.runtime.arrays import U64, frozen
 from esplan.runtime.json import Json
@@ -58,9 +58,15 @@ def reduce(
     """The response's `aggregations`. `plan` shapes them where no shard's own plan knows better."""
     nodes = _best_nodes([plan.subs, *(each.plan.subs for each in partials if each.plan is not plan)])
     results: Json = {}
+    piped = bool(plan.pipelines) or any(node.pipelines for node in walk(nodes))
     pieces = [Piece(partial.parts, _ONLY_RESULT) for partial in partials]
     with np.errstate(all="ignore"):
-        attach([aggregator(node) for node in nodes], [results], pieces, Reduction(max_buckets, totals_as_int))
+        attach(
+            [aggregator(node) for node in nodes],
+            [results],
+            pieces,
+            Reduction(max_buckets, totals_as_int, piped),
+        )
         run_pipelines(plan.pipelines, [results])
     if typed_keys:
         _add_types(AggregationsPlan(nodes, plan.pipelines), results)

@@ -1,16 +1,18 @@
 """The keys of a histogram's buckets between two of them, empty ones included."""
 
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 
 from esplan.executor.aggregations.keys import round_values
 from esplan.executor.aggregations.scope import joined
 from esplan.planner.aggregations.rounding import DateSteps, NumberSteps
-from esplan.runtime.arrays import F64, I64, Array, frozen
+from esplan.runtime.arrays import I64, Array, frozen
 from esplan.runtime.patience import PYTHON_STEP, spend
 
 Steps = NumberSteps | DateSteps
+T = TypeVar("T", float, Array)
 
 _LONGEST_STEP = 1.1  # Of the usual length of a calendar unit, clock changes included.
 
@@ -20,11 +22,10 @@ def rounded(steps: Steps, values: Array) -> Array:
     return np.asarray(round_values(steps, distinct))[places]
 
 
-def fewest_buckets(steps: Steps, lows: Array, highs: Array) -> F64:
+def fewest_buckets(steps: Steps, lows: T, highs: T) -> T:
     """No more than there are between each pair of keys, and known before any is made."""
     longest = steps.width if isinstance(steps, NumberSteps) else steps.usual_millis * _LONGEST_STEP
-    fewest: F64 = highs / longest - lows / longest
-    return fewest
+    return highs / longest - lows / longest
 
 
 def timeline(steps: Steps, lows: Array, highs: Array) -> Array:

@@ -9,8 +9,9 @@ import numpy as np
 
 from esplan.executor.aggregations import grouped
 from esplan.executor.aggregations.base import MAX_BUCKETS, Piece, Reduction, gather, runs
-from esplan.executor.aggregations.buckets import BucketAggregator, Buckets, keyed_buckets, merge
+from esplan.executor.aggregations.buckets import BucketAggregator, Buckets, merge
 from esplan.executor.aggregations.kinds.filters import LayeredAggregator
+from esplan.executor.aggregations.printing import keyed_buckets
 from esplan.executor.aggregations.scope import Scope, Wanted, joined
 from esplan.executor.aggregations.splitting import split
 from esplan.executor.aggregations.statistics import rows_of, shown

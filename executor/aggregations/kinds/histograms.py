@@ -10,10 +10,11 @@ import numpy as np
 from esplan.executor.aggregations import grouped
 from esplan.executor.aggregations.axes import Axis, make_axis
 from esplan.executor.aggregations.base import MAX_BUCKETS, Piece, Reduction, runs, sub_values
-from esplan.executor.aggregations.buckets import BucketAggregator, Buckets, Merged, keyed_buckets, merge
+from esplan.executor.aggregations.buckets import BucketAggregator, Buckets, Merged, merge
+from esplan.executor.aggregations.printing import keyed_buckets, written_date_buckets
 from esplan.executor.aggregations.readings import announce
 from esplan.executor.aggregations.scope import Scope
-from esplan.executor.aggregations.timeline import fewest_buckets, rounded, timeline
+from esplan.executor.aggregations.timeline import fewest_buckets, rounded, stretch, timeline
 from esplan.planner.aggregations.histograms import Histogram
 from esplan.planner.aggregations.paths import BY_KEY
 from esplan.planner.aggregations.rounding import DateSteps, NumberSteps
@@ -83,7 +84,15 @@ class HistogramAggregator(BucketAggregator[Histogram]):
             )
             order = grouped.first_of_each(parents, columns, len(keys))
             keys, counts, positions = keys[order], counts[order], np.append(order.argsort(), -1)[positions]
-        buckets = keyed_buckets(keys.tolist(), reduction.scaled(counts), node.source.format)
+        counts, format = reduction.scaled(counts), node.source.format
+        if (
+            size == 1
+            and format.type == "date"
+            and isinstance(node.steps, DateSteps)
+            and not (self.subs or node.keyed or reduction.piped)
+        ):
+            return [{"buckets": written_date_buckets(keys, counts, format)}]
+        buckets = keyed_buckets(keys.tolist(), counts, format)
         lists = self.finish(buckets, parents, size, merged.subs(positions) if self.subs else (), reduction)
         return [{"buckets": each} for each in lists]
 
@@ -95,6 +104,17 @@ class HistogramAggregator(BucketAggregator[Histogram]):
             chosen = (merged.buckets.counts >= node.min_doc_count).nonzero()[0]
             reduction.make_room(len(chosen))
             return parents[chosen], keys[chosen], merged.positions(chosen)
+        if (
+            size == 1
+            and len(keys)
+            and isinstance(node.steps, DateSteps)
+            and node.extended_bounds == (None, None)
+        ):
+            low, high = int(keys[0]), int(keys[-1])
+            reduction.check_room(fewest_buckets(node.steps, low, high))
+            every = stretch(node.steps, low, high)
+            reduction.make_room(len(every))
+            return np.zeros(len(every), np.int64), every, every.searchsorted(keys)
         filled, lows, highs = self._extents(parents, keys, size)
         reduction.check_room(fewest_buckets(node.steps, lows, highs).sum())
         every = timeline(node.steps, lows, highs)

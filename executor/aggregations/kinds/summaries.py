@@ -35,8 +35,12 @@ def merged_summary(pieces: Sequence[Piece], size: int) -> Summary:
     if len(pieces) == size == 1 and len(pieces[0].targets) == 1 and pieces[0].targets[0] == 0:
         only: Summary = pieces[0].part
         return only
-    targets, table = gather(pieces, lambda part: np.stack(part, axis=1))
-    count, total, least, greatest = table.reshape(-1, 4).T
+    targets = joined([piece.targets for piece in pieces])
+    kept = (targets >= 0).nonzero()[0]
+    count, total, least, greatest = (
+        joined([part[index] for part, _ in pieces], np.float64)[kept] for index in range(4)
+    )
+    targets = targets[kept]
     return Summary(
         grouped.totals(targets, count, size),
         grouped.sums(targets, total, size),
