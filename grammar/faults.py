@@ -80,11 +80,21 @@ def explain(
     """`written_as` gives the keys of `json` for those attributes that do not go by their own names."""
     name = name or next((step for step in reversed(at) if isinstance(step, str)), "request")
     found: dict[tuple[JsonPath, str], EsplanError] = {}
-    for details in error.errors(include_url=False):
+    for details in _without_misspelt(error.errors(include_url=False)):
         for fault in _translate(details, model, json, name, written_as or {}):
             fault.at = (*at, *fault.at)
             found.setdefault((fault.at, fault.code), fault)  # Each member of a union complains.
     return Faults(list(found.values()))
+
+
+def _without_misspelt(errors: list[ErrorDetails]) -> list[ErrorDetails]:
+    """A key that is missing because it is misspelt is one fault, not two."""
+    extra = [details["loc"] for details in errors if details["type"] == "extra_forbidden"]
+
+    def is_misspelt(location: JsonPath) -> bool:
+        return bool(closest(str(location[-1]), [str(at[-1]) for at in extra if at[:-1] == location[:-1]]))
+
+    return [details for details in errors if details["type"] != "missing" or not is_misspelt(details["loc"])]
 
 
 def _translate(

@@ -2,7 +2,9 @@
 
 from esplan.schema.numbers import float32, java_text
 
-__all__ = ["float32", "java_double", "java_float"]
+__all__ = ["FLOAT32_MAX", "float32", "java_double", "java_float"]
+
+FLOAT32_MAX = 3.4028234663852886e38
 
 java_double = java_text
 

@@ -12,84 +12,100 @@ from typing import Any
 from esplan.grammar.diagnostics import Diagnostic, diagnose
 from esplan.grammar.faults import each_fault
 from esplan.grammar.queries import QueryModel
+from esplan.grammar.queries.patterns import RegexpQuery
 from esplan.grammar.request import parse_request
+from esplan.planner.compiler import compile_query
 from esplan.planner.context import Context
 from esplan.planner.lint import Rule, all_rules, lint
 from esplan.planner.lint.sites import Compiled, sites_of
 from esplan.planner.pruning import Pruned
 from esplan.planner.request import compile_request
 from esplan.planner.tree import Query
-from esplan.runtime.errors import EsplanError, JsonPath
+from esplan.runtime.errors import EsplanError
 from esplan.schema.mapping import Mapping
 
 MAX_ROUNDS = 200
-_ABOUT_THE_MAPPING = ("unknown-field", "unknown-analyzer")
+_ABOUT_THE_MAPPING = ("unknown-field", "unknown-analyzer", "not-nested")
+_STAND_IN = "\0"  # A keyword field that no request names.
 
 
 def validate(
     body: Any, mapping: Mapping | None = None, rules: Sequence[Rule] | None = None
 ) -> list[Diagnostic]:
     """Errors and unchecked parts first, then the warnings of `rules`, which default to all."""
-    run = _Run(body, mapping)
+    found: dict[Diagnostic, None] = {}
+    pruned, to_lint = Pruned(body), None
     for _ in range(MAX_ROUNDS):
-        if compiled := run.attempt():
-            return run.found + run.warnings(compiled, all_rules() if rules is None else rules)
-        if run.pruned.nothing_left:
-            return run.found
-    return [*run.found, Diagnostic("note", "not-checked", "not checked: the rest, after so many faults")]
+        attempt = _Attempt(pruned, mapping)
+        found |= dict.fromkeys(attempt.diagnostics())
+        # With no mapping, sound parts are cut too, for want of their fields; so lint before that.
+        if attempt.compiled and (mapping or not to_lint):
+            to_lint = attempt.compiled
+        pruned = pruned.without(fault.at for fault in attempt.fatal)
+        if pruned is attempt.pruned:
+            break
+    else:
+        found[Diagnostic("note", "not-checked", "not checked: the rest, after so many faults")] = None
+    if to_lint:
+        warnings = lint(sites_of(to_lint), all_rules() if rules is None else rules)
+        found |= {warning._replace(at=to_lint.pruned.original(warning.at)): None for warning in warnings}
+    return list(found)
 
 
-class _Run:
-    def __init__(self, body: Any, mapping: Mapping | None) -> None:
-        self.pruned, self.mapping = Pruned(body), mapping
-        self.found: list[Diagnostic] = []
+class _Attempt:
+    """One try at what is left. `fatal` stopped it; a faulty query only joins `faults`."""
 
-    def attempt(self) -> Compiled | None:
-        """What is left of the request, or None if more of it had to be cut out."""
-        faults: list[EsplanError] = []
-        trees: dict[int, Query] = {}
-        faulty: set[int] = set()
-
-        def observe(model: QueryModel, outcome: Query | EsplanError) -> None:
-            if isinstance(outcome, Query):
-                trees[id(model)] = outcome
-            else:
-                faults.append(outcome)
-                faulty.add(id(model))
-
-        now = time.time_ns() // 1_000_000
-        ctx = Context(self.mapping or _no_mapping(), now, body=self.pruned.body, observer=observe)
+    def __init__(self, pruned: Pruned, mapping: Mapping | None) -> None:
+        self.pruned, self.mapped = pruned, mapping is not None
+        self.compiled: Compiled | None = None
+        self.faults: list[EsplanError] = []
+        self.fatal: list[EsplanError] = []
         try:
-            request = parse_request(self.pruned.body)
-            ctx.mapping = ctx.mapping.with_runtime(request.runtime_mappings or {})
-            compile_request(request, ctx)
+            self._compile(mapping or _no_mapping())
         except EsplanError as error:
-            self._report([*faults, *each_fault(error)])
-            self.pruned.cut([fault.at for fault in each_fault(error)])
-            return None
-        self._report(faults)
-        return Compiled(request, ctx, trees, faulty, self.mapping is not None, self._is_whole)
+            self.fatal = each_fault(error)
 
-    def warnings(self, compiled: Compiled, rules: Sequence[Rule]) -> list[Diagnostic]:
-        found = lint(sites_of(compiled), rules)
-        return list(dict.fromkeys(warning._replace(at=self.pruned.original(warning.at)) for warning in found))
+    def diagnostics(self) -> list[Diagnostic]:
+        """But for those that come from a cut, or from having no mapping."""
+        return [
+            diagnose(fault)._replace(at=self.pruned.original(fault.at))
+            for fault in self.faults + self.fatal
+            if (self.mapped or fault.code not in _ABOUT_THE_MAPPING)
+            and not self.pruned.explains(fault.at, fault.reason)
+        ]
 
-    def _is_whole(self, at: JsonPath) -> bool:
-        return self.pruned.is_whole(self.pruned.original(at))
+    def _compile(self, mapping: Mapping) -> None:
+        request, now = parse_request(self.pruned.body), time.time_ns() // 1_000_000
+        ctx = Context(mapping, now, body=self.pruned.body, observer=self._observe)
+        with ctx.inside("runtime_mappings"):
+            ctx.mapping = mapping.with_runtime(request.runtime_mappings)
+        self.compiled = Compiled(request, ctx, {}, set(), self.mapped, self.pruned)
+        compile_request(request, ctx)
+        if self.compiled.faulty or not self.mapped:
+            self._compile_what_was_skipped(self.compiled)
 
-    def _report(self, faults: list[EsplanError]) -> None:
-        for fault in faults:
-            diagnostic = diagnose(fault)._replace(at=self.pruned.original(fault.at))
-            if diagnostic not in self.found and not self._is_consequence(diagnostic):
-                self.found.append(diagnostic)
+    def _observe(self, model: QueryModel, outcome: Query | EsplanError) -> None:
+        assert self.compiled
+        if isinstance(outcome, Query):
+            self.compiled.trees[id(model)] = outcome
+        else:
+            self.compiled.faulty.add(id(model))
+            self.faults += each_fault(outcome)
 
-    def _is_consequence(self, diagnostic: Diagnostic) -> bool:
-        """Of having no mapping, or of a part that was cut out."""
-        if self.mapping is None and diagnostic.code in _ABOUT_THE_MAPPING:
-            return True
-        return self.pruned.explains(diagnostic.at, diagnostic.message)
+    def _compile_what_was_skipped(self, compiled: Compiled) -> None:
+        """The clauses of a faulty query, and a pattern whose field is not known."""
+        for site in sites_of(compiled):
+            model = site.model
+            if isinstance(model, RegexpQuery) and not self.mapped:
+                stand_in = model.model_copy(update={"field": _STAND_IN})
+                object.__setattr__(stand_in, "written", model.written)
+                compile_query(stand_in, compiled.ctx)
+            elif (
+                isinstance(model, QueryModel) and site.tree is None and site.attribute in ("query", "filter")
+            ):
+                compile_query(model, compiled.ctx)
 
 
 @cache
 def _no_mapping() -> Mapping:
-    return Mapping.parse()
+    return Mapping.parse({"properties": {_STAND_IN: {"type": "keyword"}}})

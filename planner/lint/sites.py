@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from esplan.grammar.queries import QueryModel
 from esplan.grammar.request import SearchRequest
 from esplan.grammar.sort import FieldSort
 from esplan.planner.context import Context
+from esplan.planner.pruning import Pruned
 from esplan.planner.tree import Query
 from esplan.runtime.errors import JsonPath
 from esplan.schema.fields import FieldType
@@ -23,7 +24,7 @@ _UNSCORED = frozenset({"filter", "must_not", "negative", "post_filter", "aggs", 
 
 
 class Compiled(NamedTuple):
-    """A request that compiles. `ctx.body` is its JSON."""
+    """What is left of a request, and what compiling made of its queries."""
 
     request: SearchRequest
     ctx: Context
@@ -32,8 +33,7 @@ class Compiled(NamedTuple):
     faulty: set[int]
     mapped: bool
     """False if `ctx.mapping` is only an empty stand-in."""
-    is_whole: Callable[[JsonPath], bool]
-    """Whether no faulty part was cut from what stands at a path."""
+    pruned: Pruned
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +66,7 @@ class Site:
 
     @property
     def whole(self) -> bool:
-        return self.compiled.is_whole(self.at)
+        return self.compiled.pruned.is_whole(self.at)
 
     @property
     def field(self) -> FieldType | None:

@@ -1,8 +1,7 @@
 """term, terms, range, exists, ids, match_all and match_none."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from esplan.grammar.base import Scalar
 from esplan.grammar.queries.terms import (
@@ -23,6 +22,7 @@ from esplan.planner.values import exists_query, range_query, searched_field, ter
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.patience import PYTHON_STEP, spend
 from esplan.schema.fields import FieldType
+from esplan.schema.source import leaves_of, values_at
 
 
 @compiles(MatchAllQuery)
@@ -109,18 +109,6 @@ def _in_any_case(field: FieldType, value: Scalar, ctx: Context) -> Query:
 
 
 def _look_up(lookup: TermsLookup, ctx: Context) -> Sequence[Scalar]:
-    source = ctx.get_document and ctx.get_document(lookup.index, lookup.id, lookup.routing)
-    return list(_values_at(source, lookup.path))
-
-
-def _values_at(json: Any, path: str) -> Iterator[Scalar]:
-    """Through arrays, and through keys that hold dots themselves."""
-    if isinstance(json, list):
-        for item in json:
-            yield from _values_at(item, path)
-    elif isinstance(json, dict):
-        for key, value in json.items():
-            if path == key or path.startswith(f"{key}."):
-                yield from _values_at(value, path[len(key) + 1 :])
-    elif json is not None and not path:
-        yield json
+    source = ctx.get_document(lookup.index, lookup.id, lookup.routing) if ctx.get_document else None
+    found = leaves_of(list(values_at(source or {}, lookup.path)))
+    return [value for value in found if isinstance(value, str | int | float)]

@@ -1,1 +1,1 @@
-"""One rule a file. Its docstring is its documentation, with a request that breaks it and one that does not."""
+"""One rule a file. Its docstring is its page: prose, a request that breaks it, and one that does not."""

@@ -1,0 +1,86 @@
+import copy
+
+import pytest
+
+from esplan.planner.validation import validate
+from tests.planner.books import books
+
+
+def found(body, mapping=books):
+    return {(d.severity, d.at) for d in validate(body, mapping and mapping())}
+
+
+def test_faults_of_shape_of_meaning_and_of_style_come_in_one_run():
+    must = [{"mtach": {"title": "a"}}, {"match": {"year": "soon"}}, "x", {"match": {"titel": "a"}}]
+    body = {
+        "query": {"bool": {"must": must}},
+        "sort": [{"year": "up"}, "title", "nowhere"],
+        "aggs": {"a": {"avg": {"field": "tags"}}, "b": {"terms": {"field": "summary"}}, "c": {"rate": {}}},
+        "size": -1,
+    }
+    written = copy.deepcopy(body)
+    assert {(severity, at[:4] if at[0] == "query" else at[:2]) for severity, at in found(body)} == {
+        *(("error", ("query", "bool", "must", i)) for i in range(3)),
+        ("warning", ("query", "bool", "must", 3)),
+        *(("error", ("sort", i)) for i in range(3)),
+        ("error", ("aggs", "a")),
+        ("error", ("aggs", "b")),
+        ("note", ("aggs", "c")),
+        ("error", ("size",)),
+    }
+    assert body == written
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"query": {"match": {"title": {"qeury": "a"}}}},
+        {"query": {"bool": {"should": [{"mtach": {}}, {"match_all": {}}], "minimum_should_match": 2}}},
+        {"sort": ["title", "isbn"], "search_after": ["a", "b"]},
+        {
+            "aggs": {
+                "a": {
+                    "terms": {"field": "tags", "order": {"b": "asc"}},
+                    "aggs": {"b": {"avg": {"feld": "year"}}},
+                }
+            }
+        },
+        [],
+    ],
+)
+def test_one_mistake_is_one_fault(body):
+    assert len(validate(body, books())) == 1
+
+
+def test_without_a_mapping_only_what_needs_none_is_judged():
+    nested = {"nested": {"path": "a", "query": {"match": {"a.b": {"query": "x", "analyzer": "mine"}}}}}
+    body = {
+        "query": nested,
+        "sort": ["a"],
+        "collapse": {"field": "b"},
+        "aggs": {"a": {"avg": {"field": "c"}}},
+    }
+    assert found(body, None) == set()
+    for query in ({"query_string": {"query": "(a"}}, {"regexp": {"a": "[b"}}, {"script": {"script": "1 +"}}):
+        nested["nested"]["query"] = query
+        ((severity, at),) = found(body, None)
+        assert (severity, at[:4]) == ("error", ("query", "nested", "query", *query))
+
+
+@pytest.mark.parametrize(
+    ("body", "fact", "remedy"),
+    [
+        (
+            {"retriever": {"knn": {"field": "embedding", "query_vector": [1, 2, 3]}}},
+            "Required [k]",
+            '"k": 10',
+        ),
+        ({"sort": ["_id"]}, "_id field is disallowed", "keyword field"),
+        ({"sort": ["title"]}, "Fielddata is disabled", "`title.keyword`"),
+        ({"sort": ["yaer"]}, "No mapping found for [yaer]", "`year`"),
+    ],
+)
+def test_common_mistakes_are_explained(body, fact, remedy):
+    (diagnostic,) = validate(body, books())
+    assert fact in diagnostic.message
+    assert remedy in diagnostic.help
