@@ -98,7 +98,7 @@ def _distance(model: models.GeoDistanceQuery, ctx: Context) -> Query:
 
 @compiles(models.GeoBoundingBoxQuery)
 def _bounding_box(model: models.GeoBoundingBoxQuery, ctx: Context) -> Query:
-    box = _box(model.box)
+    box = bounding_box(model.box)
     if model.validation_method == "strict":
         if box.north < box.south:
             raise EsplanError(f"top is below bottom corner: {box.north} vs. {box.south}")
@@ -115,7 +115,7 @@ def _bounding_box(model: models.GeoBoundingBoxQuery, ctx: Context) -> Query:
     return GeoBox(field, south, north, west, east)
 
 
-def _box(written: models.BoundingBox) -> geo.Box:
+def bounding_box(written: models.BoundingBox) -> geo.Box:
     if written.wkt is not None:
         return _wkt_box(written)
     sides = {"north": written.top, "south": written.bottom, "west": written.left, "east": written.right}

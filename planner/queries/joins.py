@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 from esplan.grammar.base import INT_MAX
 from esplan.grammar.queries import joining as models
 from esplan.planner import physical
 from esplan.planner.compiler import compile_query, compiles
 from esplan.planner.context import Context
+from esplan.planner.inner_hits import InnerScope, add_inner_hits
 from esplan.planner.lower import Lowering, lower
 from esplan.planner.tree import Bool, MatchNone, Query, Term
-from esplan.schema.fields import FieldType
+from esplan.schema.fields.special import JoinField
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,86 +78,69 @@ def _nested(model: models.NestedQuery, ctx: Context) -> Query:
         )
         reason = f"failed to create query: [nested] failed to find nested object under path [{path}]"
         raise ctx.fault(reason, "path", code="not-nested", help=help)
-    with ctx.nested(path), _own_inner_hits(ctx) as below:
-        inner = compile_query(model.query, ctx)
+    inner, scope = _inner_query(model, path, ctx)
     if level is not None and not path.startswith(f"{level}."):
         return MatchNone(f"[{path}] is not inside [{level}]")
     nested = Nested(inner, path, level, model.score_mode)
-    _add_inner_hits(model, path, nested, below, ctx)
+    add_inner_hits(model.inner_hits, path, nested, scope, ctx)
     return nested
 
 
 @compiles(models.HasChildQuery)
 def _has_child(model: models.HasChildQuery, ctx: Context) -> Query:
     field = _join_field(model.kind, model.ignore_unmapped, ctx)
-    parent = field and _parent_of(model.type, field)
+    parent = field.parent_of.get(model.type) if field else None
     if field is None or parent is None:
         return _no_relation(model, field, f"doesn't hold [{model.type}] as a child", ctx)
-    with _own_inner_hits(ctx) as below:
-        children = Bool(must=(compile_query(model.query, ctx),), filter=(Term(field.name, model.type),))
+    inner, scope = _inner_query(model, None, ctx)
+    children = Bool(must=(inner,), filter=(Term(field.name, model.type),))
     parents, key = Term(field.name, parent), f"{field.name}#{parent}"
     join = Join(children, parents, key, model.score_mode, model.min_children, model.max_children)
-    _add_inner_hits(model, model.type, join, below, ctx)
+    add_inner_hits(model.inner_hits, model.type, join, scope, ctx)
     return join
 
 
 @compiles(models.HasParentQuery)
 def _has_parent(model: models.HasParentQuery, ctx: Context) -> Query:
     field, parent = _join_field(model.kind, model.ignore_unmapped, ctx), model.parent_type
-    if field is None or parent not in field.options.relations:
+    if field is None or parent not in field.relations:
         return _no_relation(model, field, f"doesn't hold [{parent}] as a parent", ctx)
-    with _own_inner_hits(ctx) as below:
-        parents = Bool(must=(compile_query(model.query, ctx),), filter=(Term(field.name, parent),))
-    children = Bool(should=tuple(Term(field.name, child) for child in field.options.relations[parent]))
+    inner, scope = _inner_query(model, None, ctx)
+    parents = Bool(must=(inner,), filter=(Term(field.name, parent),))
+    children = Bool(should=tuple(Term(field.name, child) for child in field.relations[parent]))
     join = Join(parents, children, f"{field.name}#{parent}", "max" if model.score else "none")
-    _add_inner_hits(model, parent, join, below, ctx)
+    add_inner_hits(model.inner_hits, parent, join, scope, ctx)
     return join
 
 
 @compiles(models.ParentIdQuery)
 def _parent_id(model: models.ParentIdQuery, ctx: Context) -> Query:
     field = _join_field(model.kind, model.ignore_unmapped, ctx)
-    parent = field and _parent_of(model.type, field)
+    parent = field.parent_of.get(model.type) if field else None
     if field is None or parent is None:
         return _no_relation(model, field, f"doesn't hold [{model.type}] as a child", ctx)
     return Bool(must=(Term(f"{field.name}#{parent}", model.id),), filter=(Term(field.name, model.type),))
 
 
-def _join_field(kind: str, ignore_unmapped: bool, ctx: Context) -> FieldType | None:
+def _join_field(kind: str, ignore_unmapped: bool, ctx: Context) -> JoinField | None:
     ctx.require_expensive_queries("[joining] queries")
-    field = next((field for field in ctx.mapping.fields.values() if field.kind == "join"), None)
+    field = next((field for field in ctx.mapping.fields.values() if isinstance(field, JoinField)), None)
     if field is None and not ignore_unmapped:
         raise ctx.fault(f"[{kind}] no join field has been configured", code="no-join-field")
     return field
 
 
-def _parent_of(child: str, field: FieldType) -> str | None:
-    return next((parent for parent, children in field.options.relations.items() if child in children), None)
+def _inner_query(model: models.JoinOptions, path: str | None, ctx: Context) -> tuple[Query, InnerScope]:
+    scope = InnerScope(path)
+    with scope.entered(ctx):
+        inner = compile_query(model.query, ctx)
+    ctx.named.update(scope.named)
+    return inner, scope
 
 
 def _no_relation(
-    model: models.JoinOptions | models.ParentIdQuery, field: FieldType | None, lack: str, ctx: Context
+    model: models.JoinOptions | models.ParentIdQuery, field: JoinField | None, lack: str, ctx: Context
 ) -> Query:
     if field is None or model.ignore_unmapped:
         return MatchNone("unmapped relation")
     raise ctx.fault(f"[{model.kind}] join field [{field.name}] {lack}", code="unknown-relation")
-
-
-@contextmanager
-def _own_inner_hits(ctx: Context) -> Iterator[dict[str, Any]]:
-    """Collect the inner hits of the queries below apart: they show only inside this query's."""
-    outer, ctx.inner_hits = ctx.inner_hits, {}
-    try:
-        yield ctx.inner_hits
-    finally:
-        ctx.inner_hits = outer
-
-
-def _add_inner_hits(
-    model: models.JoinOptions, default_name: str, join: Nested | Join, below: dict[str, Any], ctx: Context
-) -> None:
-    if model.inner_hits is not None:
-        from esplan.planner.inner_hits import add_inner_hits  # Fetching compiles queries in its turn.
-
-        with ctx.inside("inner_hits"):
-            add_inner_hits(model.inner_hits, default_name, join, below, ctx)

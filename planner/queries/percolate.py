@@ -1,0 +1,81 @@
+"""percolate: the stored queries that match some documents."""
+
+from dataclasses import dataclass
+
+import orjson
+
+from esplan.grammar.queries.similar import PercolateQuery
+from esplan.planner.compiler import compiles
+from esplan.planner.context import Context
+from esplan.planner.tree import (
+    Bool,
+    Boost,
+    ConstantScore,
+    DisMax,
+    MatchNone,
+    Phrase,
+    Query,
+    Synonyms,
+    Term,
+    TermSet,
+)
+from esplan.runtime.errors import EsplanError, Unsupported
+from esplan.runtime.json import Json
+
+
+@dataclass(frozen=True, slots=True)
+class Percolate(Query):
+    """A stored query scores as the best of `documents` does in an index of those alone."""
+
+    field: str
+    documents: tuple[bytes, ...]
+    name: str
+
+    def __str__(self) -> str:
+        return f"PercolateQuery{{document_sources={{{b','.join(self.documents).decode()}}}}}"
+
+
+def needed_terms(query: Query) -> frozenset[Term] | None:
+    """Terms of which every match has at least one, or None if there is no telling."""
+    match query:
+        case Term():
+            return frozenset((query,))
+        case TermSet(field, texts) | Synonyms(field, texts) | Phrase(field, (texts, *_)):
+            return frozenset(Term(field, text) for text in texts)
+        case Boost(inner) | ConstantScore(inner):
+            return needed_terms(inner)
+        case Bool() if required := query.must + query.filter:
+            return min(filter(None, map(needed_terms, required)), key=len, default=None)
+        case Bool(should=choices) | DisMax(choices) if choices:
+            known = [terms for choice in choices if (terms := needed_terms(choice)) is not None]
+            return frozenset().union(*known) if len(known) == len(choices) else None
+    return None
+
+
+@compiles(PercolateQuery)
+def _percolate(model: PercolateQuery, ctx: Context) -> Query:
+    ctx.require_expensive_queries("[percolate] queries")
+    field = ctx.mapping.field(model.field)
+    if field is None:
+        raise ctx.fault(f"field [{model.field}] does not exist", "field", code="unknown-field")
+    if field.kind != "percolator":
+        reason = f"expected field [{model.field}] to be of type [percolator], but is of type [{field.type}]"
+        raise ctx.fault(reason, "field", code="wrong-type")
+    if isinstance(ctx.body, dict) and ctx.body.get("highlight"):
+        raise Unsupported("highlighting a percolated document", at=("highlight",))
+    if not (documents := _documents(model, ctx)):
+        return MatchNone("no document to percolate")
+    node = Percolate(field.name, tuple(map(orjson.dumps, documents)), model.slot_name or model.field)
+    ctx.inner_hits[f"percolate {node.name}"] = node  # Each hit shows which of the documents it matches.
+    return node
+
+
+def _documents(model: PercolateQuery, ctx: Context) -> tuple[Json, ...]:
+    if model.index is None or model.id is None:
+        return model.documents or (() if model.document is None else (model.document,))
+    if ctx.get_document is None:
+        return ()
+    if (source := ctx.get_document(model.index, model.id, model.routing)) is None:
+        reason = f"indexed document [{model.index}/{model.id}] couldn't be found"
+        raise EsplanError(reason, "resource_not_found_exception", 404)
+    return (source,)
