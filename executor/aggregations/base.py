@@ -37,7 +37,7 @@ class Piece(NamedTuple):
 
 @dataclass(slots=True)
 class Reduction:
-    """With `piped`, pipelines will read the results. The current aggregator saw `sampling` of all documents."""
+    """With `piped`, pipelines read the results. The current aggregator saw `sampling` of all documents."""
 
     max_buckets: int
     totals_as_int: bool = False
