@@ -11,6 +11,7 @@ from esplan.engine.node import Engine
 from esplan.engine.targets import SEARCHABLE, IndicesOptions, Target
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
+from esplan.runtime.units import parse_millis
 from esplan.schema.settings import nest
 
 JSON = "application/json"
@@ -72,6 +73,9 @@ class Request:
         if number is not None and not -(2**63) <= number < 2**63:
             raise EsplanError(f"Failed to parse int parameter [{name}] with value [{value}]")
         return number
+
+    def millis(self, name: str) -> int | None:
+        return parse_millis(self.params[name], name) if name in self.params else None
 
     def names(self, name: str) -> list[str]:
         """A parameter that is a list with commas."""
