@@ -16,7 +16,7 @@ def command(
 
     sound = True
     for report in check_data(data):
-        print(f"{report.index}: {'damaged' if report.faults else 'ok'}")
+        print(f"{report.name}: {'damaged' if report.faults else 'ok'}")
         for fault in report.faults:
             print(f"  {fault.reason}")
             sound = False

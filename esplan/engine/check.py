@@ -16,7 +16,7 @@ from esplan.storage.log import LogReader
 
 
 class Report(NamedTuple):
-    index: str
+    name: str
     faults: list[EsplanError]  # Each names its file.
 
 

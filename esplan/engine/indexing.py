@@ -81,7 +81,7 @@ class Indexing:
         items, errors_before = self.items, len(self.items.errors)
         if len(named := run[items.named[run]]):  # A generated id is new, and is not looked up.
             self._follow_stored(shard, named)
-        batch = self._parse(run[items.to_write[run] & np.not_equal(items.sources[run], None)])
+        batch = self._parse(run[items.to_write[run] & np.not_equal(items.sources[run], objects([None]))])
         if len(accepted := run[items.to_write[run]]):
             self._append(shard, accepted, batch)
         indexed, failed = len(batch.roots) if batch else 0, len(items.errors) - errors_before

@@ -65,7 +65,7 @@ def _postings(postings: Postings, row_count: int) -> Findings:
         yield len(positions) == freqs.sum() * postings.has_positions, "frequencies and positions differ"
         has_terms[rows] = True
         total_freq += int(freqs.sum())
-    totals = np.count_nonzero(has_terms), total_freq, postings.doc_freq.sum()
+    totals = int(has_terms.sum()), total_freq, postings.doc_freq.sum()
     yield totals == (postings.doc_count, postings.total_freq, postings.total_doc_freq), "the totals are wrong"
     tabled = postings.table_row >= 0
     for table, stored in (

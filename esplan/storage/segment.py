@@ -62,7 +62,11 @@ class Segment:
         self.document_count: int = file.facts["document_count"]
         terms = self.terms = Parts(file, "terms", lambda _, part: Terms(**part))
         self.postings = Parts(file, "postings", lambda name, part: Postings(terms=terms[name], **part))
-        self.columns = Parts(file, "column", lambda name, part: Column(**{"values": terms.get(name)} | part))
+        self.columns = Parts(
+            file,
+            "column",
+            lambda name, part: Column(part.pop("values") if "values" in part else terms[name], **part),
+        )
         self.vectors = Parts(file, "vectors", lambda _, part: Vectors(**part))
         self.derived: dict[Any, Any] = {}  # What searches work out once and keep.
 

@@ -42,7 +42,7 @@ class Terms:
     @classmethod
     def of(cls, values: Sequence[str] | Sequence[bytes]) -> tuple[Terms, I32]:
         """The distinct ones among `values`, and each value's ordinal."""
-        distinct = sorted(set(values))  # Code points order as their UTF-8 does.
+        distinct = sorted(set[Any](values))  # Code points order as their UTF-8 does.
         ordinal = {value: number for number, value in enumerate(distinct)}
         terms = cls.from_sorted([value.encode() if isinstance(value, str) else value for value in distinct])
         return terms, np.fromiter(map(ordinal.__getitem__, values), np.int32, len(values))
