@@ -108,14 +108,21 @@ class AliasOptions(Options):
 
 
 class RuntimeOptions(Options):
-    unsupported_keys = frozenset({"fields", "target_index", "input_field", "target_field", "fetch_fields"})
-
     type: str
     script: Script | None = None
     on_script_error: Literal["fail", "continue"] = "fail"
     format: str | None = None
     locale: str | None = None
     meta: dict[str, str] = Field(default_factory=dict)
+
+
+class LookupOptions(FieldOptions):
+    """A runtime field that shows fields of the document in another index that `input_field` refers to."""
+
+    target_index: str
+    input_field: str
+    target_field: str
+    fetch_fields: Annotated[list[str | Json], Field(min_length=1)]
 
 
 class ColumnOptions(FieldOptions):

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from esplan.grammar.hits import FieldAndFormat, HitOptions, SourceFilter
+from esplan.grammar.mappings import LookupOptions
 from esplan.planner.context import Context
 from esplan.planner.tree import MatchAll, Query
 from esplan.runtime.errors import EsplanError
+from esplan.runtime.json import Json
 from esplan.schema.fields import FieldType, ValueFormat
 from esplan.schema.mapping import Mapping
 from esplan.schema.retrieval import FieldReader, Level, stored_readers
@@ -32,6 +35,12 @@ class ScriptFetch(NamedTuple):
     ignore_failure: bool
 
 
+class LookupFetch(NamedTuple):
+    name: str
+    keys: FetchPlan  # Fetches the input field alone.
+    find: Callable[[Any], Json | None]  # The fields of the document that a key refers to.
+
+
 @dataclass(slots=True)
 class FetchPlan:
     source: SourceView | None
@@ -41,6 +50,7 @@ class FetchPlan:
     stored: list[FieldReader] = field(default_factory=list)
     fields: Level | None = None
     columns: list[ColumnFetch] = field(default_factory=list)
+    lookups: list[LookupFetch] = field(default_factory=list)
     scripts: list[ScriptFetch] = field(default_factory=list)
     highlight: HighlightPlan | None = None
     inner_hits: dict[str, Any] = field(default_factory=dict)
@@ -104,7 +114,10 @@ def _add_fields(plan: FetchPlan, requests: tuple[FieldAndFormat, ...], ctx: Cont
     for place, request in enumerate(requests):
         for name, found in _matching(mapping, request.field):
             try:
-                _add_field(plan, root, name, found, request.format)
+                if found.type == "lookup":
+                    plan.lookups.append(_lookup(name, found.options, ctx))
+                else:
+                    _add_field(plan, root, name, found, request.format)
             except EsplanError as fault:
                 matched = "" if name == request.field else f" which matched [{request.field}]"
                 reason = f"error fetching [{name}]{matched}: {fault.reason}"
@@ -122,6 +135,22 @@ def _add_field(plan: FetchPlan, root: Level, name: str, found: FieldType, format
         plan.columns.append(ColumnFetch(name, found, found.value_format(format)))
     else:
         root.level_of(found.nested_path).readers[name] = FieldReader(name, found, read)
+
+
+def _lookup(name: str, options: LookupOptions, ctx: Context) -> LookupFetch:
+    ctx.require_expensive_queries("lookup fields")
+    keys = FetchPlan(None, identified=False)
+    for _, found in _matching(ctx.mapping, options.input_field):
+        if found.type == "lookup":
+            raise EsplanError(f"input field [{options.input_field}] can't be a lookup field")
+    _add_fields(keys, (FieldAndFormat(field=options.input_field),), ctx)
+
+    def find(key: Any) -> Json | None:
+        body = {"query": {"term": {options.target_field: key}}, "fields": options.fetch_fields}
+        hits = ctx.search(options.target_index, body | {"size": 1, "_source": False}) if ctx.search else []
+        return next((hit.get("fields") for hit in hits), None)
+
+    return LookupFetch(name, keys, find)
 
 
 @dataclass(frozen=True, slots=True)

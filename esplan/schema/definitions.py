@@ -8,6 +8,7 @@ from esplan.grammar import faults
 from esplan.grammar.mappings import (
     AliasOptions,
     DynamicTemplate,
+    LookupOptions,
     ObjectOptions,
     Options,
     RootOptions,
@@ -114,7 +115,9 @@ def _runtime_field(name: str, definition: Any, at: JsonPath) -> Json | None:
         raise bad_mapping(f"Expected map for runtime field [{name}] definition", at)
     if "type" not in definition:
         raise bad_mapping(f"No type specified for runtime field [{name}]", at)
-    if (kind := type_of(definition)) in ("composite", "lookup"):
+    if (kind := type_of(definition)) == "lookup":
+        return parse_options(LookupOptions, definition, name, at).canonical()
+    if kind == "composite":
         raise Unsupported(f"A runtime field of type [{kind}]", at=(*at, "type"))
     if kind not in RUNTIME_TYPES:
         raise _unknown_type(kind, f"runtime field [{name}]", RUNTIME_TYPES, at)

@@ -109,6 +109,7 @@ KNOWN: dict[str, Setting] = {
     "max_ngram_diff": _limit(1, 0),
     "max_shingle_diff": _limit(3, 0),
     "max_refresh_listeners": _limit(1000, 0),
+    "top_metrics_max_size": _limit(10),
     "max_terms_count": _limit(65_536),
     "max_regex_length": _limit(1000),
     "max_slices_per_scroll": _limit(1024),
@@ -151,7 +152,7 @@ _IDLE: dict[Scope, str] = {
     "dynamic": r"(routing|merge|translog|lifecycle|unassigned|allocation|(search|indexing)\.slowlog)\..+"
     r"|priority|warmer\.enabled|search\.(idle\.after|throttled)|write\.wait_for_active_shards"
     r"|compound_format|flush_after_merge|mapping\.(dimension_fields|nested_parents)\.limit"
-    r"|max_adjacency_matrix_filters|top_metrics_max_size|dense_vector\.hnsw_.+",
+    r"|max_adjacency_matrix_filters|dense_vector\.hnsw_.+",
 }
 
 

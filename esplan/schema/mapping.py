@@ -17,6 +17,7 @@ from esplan.schema.definitions import bad_mapping
 from esplan.schema.dynamic import DynamicRules
 from esplan.schema.fields.base import Environment, FieldType
 from esplan.schema.fields.metadata import METADATA_NAMES, metadata_field
+from esplan.schema.fields.special import LookupField
 from esplan.schema.layout import Layout, build_field
 from esplan.schema.settings import IndexSettings
 from esplan.schema.source import SourceFilter
@@ -150,6 +151,10 @@ class Mapping:
     def _runtime_fields(self, section: Json) -> dict[str, FieldType]:
         fields = {}
         for name, definition in section.items():
+            if definition["type"] == "lookup":
+                options = definitions.parse_options(LookupField.model, definition, name)
+                fields[name] = LookupField(name, options, self.environment)
+                continue
             own = {key: definition[key] for key in ("type", "format", "locale", "meta") if key in definition}
             field = fields[name] = build_field(name, own | {"index": False}, self.environment, None)
             field.runtime, field.script = definition, definition.get("script")

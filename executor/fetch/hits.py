@@ -11,10 +11,10 @@ import numpy as np
 import orjson
 
 from esplan.executor.fetch.nested import Place, place_of
-from esplan.planner.fetch import ColumnFetch, FetchPlan
+from esplan.planner.fetch import ColumnFetch, FetchPlan, LookupFetch
 from esplan.runtime.arrays import Array
 from esplan.runtime.json import Json
-from esplan.runtime.patience import PYTHON_STEP, spend
+from esplan.runtime.patience import PYTHON_STEP, may_block, spend
 from esplan.schema.fields.metadata import IGNORED_FIELD
 from esplan.schema.retrieval import stored_values
 from esplan.storage.segment import PRIMARY_TERM, ROUTING_FIELD
@@ -71,6 +71,8 @@ class _Fetch:
             self._source_fields()
         for column in plan.columns:
             self._add_field(column.name, self._column_values(column))
+        for lookup in plan.lookups:
+            self._look_up(lookup)
         if plan.scripts:
             self._scripts()
         if plan.highlight:
@@ -145,6 +147,13 @@ class _Fetch:
             return [[version] for version in self.segment.versions(self.rows).tolist()]
         column, show = self.searcher.column(self.leaf, wanted.field), wanted.format.format
         return [None if column is None else list(map(show, column.values_of(row))) for row in self.rows]
+
+    def _look_up(self, lookup: LookupFetch) -> None:
+        may_block()
+        inputs: list[Json] = [{} for _ in self.rows]
+        _Fetch(lookup.keys, self.searcher, self.leaf, self.rows, inputs).run()
+        keys = [[key for held in hit.get("fields", {}).values() for key in held] for hit in inputs]
+        self._add_field(lookup.name, [list(filter(None, map(lookup.find, own))) for own in keys])
 
     def _scripts(self) -> None:
         from esplan.executor.scripts.fields import script_field

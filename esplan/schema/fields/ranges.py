@@ -49,6 +49,8 @@ class RangeField(FieldType):
         if unknown := value.keys() - _ENDS:
             raise EsplanError(f"error parsing field [{self.name}], with unknown parameter [{min(unknown)}]")
         low, high = (value.get(f"{side}e", value.get(side)) for side in ("gt", "lt"))
+        if str(low).startswith("now") or str(high).startswith("now"):
+            raise EsplanError("now is not used at indexing time")
         if self.element.kind != "date":
             low, high = (
                 end if end is None or self.type == "ip_range" else self.element.parse(end)

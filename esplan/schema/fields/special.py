@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from esplan.grammar.mappings import CompletionOptions, JoinOptions, KeywordOptions
+from esplan.grammar.mappings import CompletionOptions, JoinOptions, KeywordOptions, LookupOptions
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 from esplan.schema.fields.base import Document, Environment, FieldType, field_type, text_of
@@ -81,6 +81,21 @@ class PercolatorField(SourceOnlyField):
 
         parse_query(value)
         return 1
+
+
+class LookupField(FieldType):
+    kind = "opaque"
+    model = LookupOptions
+
+    @property
+    def searchable(self) -> bool:
+        return False
+
+    def require_searchable(self) -> None:
+        raise self.refusal("match queries")
+
+    def require_column(self) -> None:
+        raise EsplanError(f"Fielddata is not supported on field [{self.name}] of type [lookup]")
 
 
 class Completion(NamedTuple):

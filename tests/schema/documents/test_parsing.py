@@ -166,7 +166,8 @@ def test_columns_agree_with_reading_one_document_at_a_time(seed):
     expected, expected_errors, grown, rows = {}, {}, Mapping.parse(mappings), 0
     for at, document in enumerate(documents):
         one, error, grown = parse_documents(grown, [orjson.dumps(document)], [str(at)])
-        expected_errors |= {at: found.reason for found in error.values()}
+        if error:
+            expected_errors[at] = error[0].reason
         for name, found in pairs(one, rows).items():
             expected.setdefault(name, []).extend(found)
         rows += one.row_count
