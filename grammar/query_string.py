@@ -18,6 +18,8 @@ MAX_LENGTH = 1_000_000
 
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))", re.DOTALL)
 _RESERVED = re.compile(r'[\\+\-!():^\[\]"{}~*?|&/]')
+_WORD = re.compile(r"\w{1,20}")
+_IN_RANGE = {"_TO", "BOUND", "RANGE_CLOSE"}
 _UNCLOSED = {'"': "this quote is never closed", "/": "this starts a regular expression that is never closed"}
 
 TextKind: TypeAlias = Literal["term", "sign", "prefix", "wildcard", "regexp", "phrase"]
@@ -87,7 +89,11 @@ def _unexpected(error: UnexpectedInput, text: str) -> EsplanError:
         help = "finish the last clause, and close every bracket"
         return _fault('Encountered "<EOF>"', len(text.rstrip()), help)
     offset = error.pos_in_stream or 0
-    found = "".join(text[offset : offset + 20].split()[:1]) if text[offset].isalpha() else text[offset]
+    found = word[0] if (word := _WORD.match(text, offset)) else text[offset]
+    if (getattr(error, "allowed", None) or getattr(error, "expected", set())) & _IN_RANGE:
+        return _fault(
+            f'Encountered "{found}"', offset, "a range is written `[1 TO 5]`, with `*` for an open end"
+        )
     help = _UNCLOSED.get(found, "it cannot stand here")
     return _fault(f'Encountered "{found}"', offset, f"{help}; a backslash makes a special character plain")
 

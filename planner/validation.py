@@ -26,6 +26,7 @@ from esplan.schema.mapping import Mapping
 
 MAX_ROUNDS = 200
 _ABOUT_THE_MAPPING = ("unknown-field", "unknown-analyzer", "not-nested")
+_ABOUT_THE_VALUE = ("bad-number", "bad-date", "bad-ip", "invalid-value")
 _STAND_IN = "\0"  # A keyword field that no request names.
 
 
@@ -64,6 +65,8 @@ class _Attempt:
             self._compile(mapping or _no_mapping())
         except EsplanError as error:
             self.fatal = each_fault(error)
+        if self.compiled and not (self.mapped and self.fatal):
+            self._compile_what_was_skipped(self.compiled)
 
     def diagnostics(self) -> list[Diagnostic]:
         """But for those that come from a cut, or from having no mapping."""
@@ -81,8 +84,6 @@ class _Attempt:
             ctx.mapping = mapping.with_runtime(request.runtime_mappings)
         self.compiled = Compiled(request, ctx, {}, set(), self.mapped, self.pruned)
         compile_request(request, ctx)
-        if self.compiled.faulty or not self.mapped:
-            self._compile_what_was_skipped(self.compiled)
 
     def _observe(self, model: QueryModel, outcome: Query | EsplanError) -> None:
         assert self.compiled
@@ -91,19 +92,25 @@ class _Attempt:
         else:
             self.compiled.faulty.add(id(model))
             self.faults += each_fault(outcome)
+            field = self.compiled.ctx.mapping.field(getattr(model, "field", ""))
+            if field and outcome.code in _ABOUT_THE_VALUE and not outcome.help:
+                outcome.help = f"`{field.name}` is of type {field.type}"
 
     def _compile_what_was_skipped(self, compiled: Compiled) -> None:
         """The clauses of a faulty query, and a pattern whose field is not known."""
         for site in sites_of(compiled):
             model = site.model
+            if (
+                isinstance(model, QueryModel)
+                and site.tree is None
+                and not site.faulty
+                and model.kind != "span_gap"
+            ):
+                compile_query(model, compiled.ctx)
             if isinstance(model, RegexpQuery) and not self.mapped:
                 stand_in = model.model_copy(update={"field": _STAND_IN})
                 object.__setattr__(stand_in, "written", model.written)
                 compile_query(stand_in, compiled.ctx)
-            elif (
-                isinstance(model, QueryModel) and site.tree is None and site.attribute in ("query", "filter")
-            ):
-                compile_query(model, compiled.ctx)
 
 
 @cache

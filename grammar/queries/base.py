@@ -16,6 +16,8 @@ UNSUPPORTED_QUERIES = frozenset(
     {"geo_grid", "geo_shape", "rule", "semantic", "shape", "text_expansion", "weighted_tokens"}
 )
 
+_FOR_NULL = "to find documents without a value, put an `exists` query in `must_not`"
+
 _models: dict[str, type["QueryModel"]] = {}
 
 
@@ -77,6 +79,8 @@ class FieldQuery(QueryModel):
             return {"field": field, **cls.respell(options)}
         if cls.short_form is None:
             raise malformed(f"[{cls.kind}] query does not support [{field}]", field, help="give it an object")
+        if options is None:
+            raise malformed(f"[{cls.kind}] requires a value for [{field}], found null", field, help=_FOR_NULL)
         if isinstance(options, list):
             help = "use `terms` to look for several values" if cls.kind == "term" else None
             raise malformed(f"[{cls.kind}] query does not support array of values", field, help=help)

@@ -65,7 +65,7 @@ def select_rules(select: Sequence[str] | None = None, ignore: Sequence[str] = ()
 
 
 def lint(sites: Iterable[Site], rules: Sequence[Rule]) -> Iterator[Diagnostic]:
-    for site in sites:
+    for site in (site for site in sites if not site.faulty):
         for rule, check in _checks_for(site.model.__class__, tuple(rules)):
             if site.compiled.mapped or not rule.needs_mapping:
                 for message, help, at, offset, fix in check(site.model, site):

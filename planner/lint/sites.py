@@ -65,6 +65,10 @@ class Site:
         return self.compiled.trees.get(id(query))
 
     @property
+    def faulty(self) -> bool:
+        return id(self.model) in self.compiled.faulty
+
+    @property
     def whole(self) -> bool:
         return self.compiled.pruned.is_whole(self.at)
 
@@ -95,13 +99,11 @@ class Site:
 
 
 def sites_of(compiled: Compiled) -> Iterator[Site]:
-    """But for the queries that have an error."""
     return _walk(Site(compiled.request, (), compiled), _places(compiled.ctx.body))
 
 
 def _walk(site: Site, places: dict[int, JsonPath]) -> Iterator[Site]:
-    if id(site.model) not in site.compiled.faulty:
-        yield site
+    yield site
     for attribute, key, value in _held(site.model):
         scored = site.scored and attribute not in _UNSCORED
         for steps, model in _models_in(value, key):
