@@ -102,15 +102,18 @@ class Analyzer:
 
     def tokens_where(self, texts: Sequence[str], gap: int, wanted: Callable[[str], bool]) -> list[Token]:
         """Those of `tokens_of_values` whose terms are wanted, perhaps without their types."""
-        shortcut = self.scanner.shortcut_for(texts[0]) if self.scanner and len(texts) == 1 else None
-        if shortcut is None:
+        if self.scanner is None or len(texts) != 1:
             return [token for token in self.tokens_of_values(texts, gap) if wanted(token.term)]
-        if self._only_lowercases:
-            words = enumerate(shortcut.finditer(texts[0].lower()))
+        text = texts[0]
+        if self._only_lowercases and (shortcut := self.scanner.shortcut_for(text)):
+            words = enumerate(shortcut.finditer(text.lower()))
             return [Token(word[0], at, *word.span()) for at, word in words if wanted(word[0])]
-        terms_of, words = self.terms_of_word, enumerate(shortcut.finditer(texts[0]))
+        terms_of = self.terms_of_word
         return [
-            Token(term, at, *word.span()) for at, word in words for term in terms_of[word[0]] if wanted(term)
+            Token(term, at, start, end)
+            for at, (start, end) in enumerate(self.scanner.spans(text))
+            for term in terms_of[text[start:end]]
+            if wanted(term)
         ]
 
     def joined(self, streams: Iterable[Stream], gap: int | None = None) -> list[Token]:

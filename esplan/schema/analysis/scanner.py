@@ -146,7 +146,23 @@ class Scanner:
 
     def words(self, text: str) -> list[str]:
         shortcut = self.shortcut_for(text)
-        return shortcut.findall(text) if shortcut else [token.term for token in self(text)]
+        return shortcut.findall(text) if shortcut else [text[start:end] for start, end in self.spans(text)]
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Where the tokens stand. The automaton reads only what lies between spaces and defeats the shortcut."""
+        spans: list[tuple[int, int]] = []
+        if self.shortcut is None:
+            return [(token.start, token.end) for token in self(text)]
+        done = 0
+        for hard in self._hard_pieces.finditer(text):
+            spans += map(re.Match.span, self.shortcut.finditer(text, done, hard.start()))
+            spans += [(hard.start() + token.start, hard.start() + token.end) for token in self(hard[0])]
+            done = hard.end()
+        return [*spans, *map(re.Match.span, self.shortcut.finditer(text, done))]
+
+    @cached_property
+    def _hard_pieces(self) -> re.Pattern[str]:
+        return re.compile(rf"(?<![^ ])[\x00-\x1f!-^`-\x7f]{{0,{self.limit}}}+[^ ]+")
 
 
 def runs_of(inside: Callable[[str], bool], limit: int = 255, shortcut: str | None = None) -> Scanner:
