@@ -47,6 +47,7 @@ class Purpose(Enum):
     METRIC_COMBINE = "aggs_combine", "def", "state"
     METRIC_REDUCE = "aggs_reduce", "def", "states"
     RUNTIME = "runtime_field", "def", "doc $emitted"
+    INTERVAL = "interval", "boolean", "interval"
     TEST = "painless_test", "def", ""
 
 
