@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from esplan.runtime.arrays import Array
 from esplan.runtime.patience import may_block
 from esplan.schema.fields import FieldType
 from esplan.storage.column import Column
@@ -40,7 +41,7 @@ def find_column(searcher: Searcher, leaf: Leaf, field: FieldType) -> Column | No
     return None
 
 
-_METADATA = {
+_METADATA: dict[str, Callable[[Segment, Array], Any]] = {
     "_id": Segment.ids,
     "_seq_no": Segment.seq_nos,
     "_version": Segment.versions,

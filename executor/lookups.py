@@ -83,7 +83,7 @@ def _runs_in(index: Postings | Column | None, query: tree.Range | tree.ValueSet 
         spend(len(wanted) * 3000)
         if isinstance(values, Terms):
             return [(at, at + 1) for value in set(wanted) if (at := values.find(value)) >= 0]  # type: ignore[arg-type]
-        return [(bisect_left(values.data, value), bisect_right(values.data, value)) for value in set(wanted)]  # type: ignore[type-var]
+        return [(bisect_left(values.data, value), bisect_right(values.data, value)) for value in set(wanted)]
     if isinstance(index, Column):
         return [index.ordinal_range(query.low, query.high, query.include_low, query.include_high)]
     low, high = query.low, query.high

@@ -64,7 +64,7 @@ class Rescoring:
             return scores_of_docs(searcher, searcher.plan(rescorer.query, scores=True), docs)
         from esplan.executor.scripts.rows import numbers
 
-        firsts, found = np.array([hit.score for hit in hits], np.float32), {}
+        firsts, found = np.array([hit.score for hit in hits], np.float32), dict[int, np.float32]()
         for leaf, rows, places in searcher.by_leaf(np.array(docs, np.int64)):
             scores = numbers(rescorer.script, searcher, leaf, rows, firsts[places]).astype(np.float32)
             if not (scores >= 0).all():

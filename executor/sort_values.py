@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable
 from functools import singledispatch
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -54,7 +54,7 @@ class TermFigures(Figures):
     def of_value(self, value: bytes | None) -> int:
         if value is None:
             return self._none
-        at = bisect_left(self._terms, value)  # type: ignore[call-overload]
+        at = bisect_left(self._terms, value)
         return int(2 * at + (at < len(self._terms) and self._terms[at] == value))
 
     def values(self, figures: Array) -> list[Any]:
@@ -81,20 +81,20 @@ def _by_field(key: sort.ByField, searcher: Searcher, leaf: Leaf) -> Figures:
     field = searcher.mapping.field(key.field)
     column = searcher.column(leaf, field) if field else None
     if key.type == "string":
-        terms = column.values if column else _NO_TERMS
+        terms = cast(Terms, column.values) if column else _NO_TERMS
         return TermFigures(lambda rows, _: _ordinals(key, searcher, leaf, column, rows), terms, key)
     dtype = _DTYPES.get(key.type, np.int64)
 
     def numbers(rows: Array, scores: Array | None) -> Array:
-        if column is None or not len(column.values):
+        if field is None or column is None or not len(distinct := cast(Array, column.values)):
             return np.full(len(rows), key.missing, dtype)
         if column.starts is None and not key.nested:
             ordinals = column.ords.take(rows)
-            values = _converted(column.values.take(ordinals, mode="clip"), field.nanos, field.kind, key.type)
+            values = _converted(distinct.take(ordinals, mode="clip"), field.nanos, field.kind, key.type)
             values[ordinals == len(column.values)] = key.missing
             return values
         owners, ordinals = _held(key, searcher, leaf, column, rows)
-        values = _converted(column.values[ordinals], field.nanos, field.kind, key.type)
+        values = _converted(distinct[ordinals], field.nanos, field.kind, key.type)
         return _per_owner(key.mode, owners, values, np.full(len(rows), key.missing, dtype))
 
     return Figures(numbers)
@@ -104,7 +104,7 @@ def _converted(values: Array, nanos: bool, kind: str, type: str) -> Array:
     if type == "date" and nanos:
         return values // NANOS_IN_MILLI
     if type == "date_nanos" and kind == "date" and not nanos:
-        return np.clip(values, 0, sort.LONG_MAX // NANOS_IN_MILLI) * NANOS_IN_MILLI
+        return np.minimum(values.clip(0), sort.LONG_MAX // NANOS_IN_MILLI) * NANOS_IN_MILLI
     return values.astype(_DTYPES.get(type, np.int64), copy=False)
 
 
@@ -132,7 +132,7 @@ def _by_distance(key: sort.ByDistance, searcher: Searcher, leaf: Leaf) -> Figure
         if column is None:
             return far
         owners, ordinals = _held(key, searcher, leaf, column, rows)
-        lats, lons = geo.decode(column.values[ordinals])
+        lats, lons = geo.decode(cast(Array, column.values)[ordinals])
         metres = np.stack([measure(*point, lats, lons) for point in key.points], axis=1).ravel()
         return _per_owner(key.mode, owners.repeat(len(key.points)), metres / key.unit_metres, far)
 

@@ -85,7 +85,7 @@ def compile_request(request: SearchRequest, ctx: Context) -> CompiledSearch:
     else:
         query = MatchNone() if request.knn or only_suggests else _EVERYTHING
     post_filter = compile_query(request.post_filter, ctx) if request.post_filter else None
-    parts = {
+    parts: dict[str, Any] = {
         name: compile(request, query, ctx)
         for name, compile in _OPTIONAL_PARTS
         if getattr(request, _KEYS.get(name, name))

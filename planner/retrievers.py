@@ -125,7 +125,7 @@ def _compile_leaf(model: Any, filters: Filters, window: int, rescore: Any, ctx: 
     for key in ("search_after", "terminate_after"):
         if getattr(model, key, None):
             raise EsplanError(f"[{key}] cannot be used in children of compound retrievers", at=(*ctx.at, key))
-    parts = _leaf_parts(model, filters) | {
+    parts: dict[str, Any] = _leaf_parts(model, filters) | {
         "size": window,
         "rescore": rescore,
         "track_total_hits": TRACK_NO_HITS,
@@ -138,11 +138,12 @@ def _leaf_parts(model: Any, filters: Filters) -> dict[str, Any]:
     filters = (*model.filter, *filters)
     parts: dict[str, Any] = {} if model.min_score is None else {"min_score": model.min_score}
     if isinstance(model, models.KnnRetriever):
-        options = {
+        options: dict[str, Any] = {
             name: getattr(model, name)
             for name in KnnSection.model_fields.keys() & type(model).model_fields.keys()
         }
-        return parts | {"knn": (KnnSection.model_construct(**options | {"filter": filters, "name": None}),)}
+        options.update(filter=filters, name=None)
+        return parts | {"knn": (KnnSection.model_construct(**options),)}
     query = model.query
     if filters:
         query = BoolQuery.model_construct(must=(query,) if query else (), filter=filters)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from esplan.grammar import sort as models
@@ -13,7 +14,7 @@ from esplan.planner.context import Context
 from esplan.planner.printing import float32, java_float
 from esplan.planner.tree import Query, Value
 from esplan.runtime.errors import EsplanError, Unsupported
-from esplan.schema.fields.base import FieldType, ValueFormat
+from esplan.schema.fields import FieldType, ValueFormat
 
 if TYPE_CHECKING:
     from esplan.planner.scripts.compiled import CompiledScript
@@ -96,7 +97,7 @@ class ByField(ByValues):
     missing: Value | None
     """What a document without a value sorts as. None only for strings, which then go first or last."""
     missing_last: bool
-    format: ValueFormat | None = field(default=None, compare=False, repr=False)
+    format: ValueFormat | None = dataclasses.field(default=None, compare=False, repr=False)
     prints_formatted: bool = False
 
     @property

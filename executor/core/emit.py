@@ -101,7 +101,7 @@ def _phrase(plan: physical.PhraseScan, out: ProgramWriter, source: int, target: 
         return _no_rows(plan, out, source, target, scale)
     weight, flat_score = plan.weight if scale is not None else None, 0.0
     if weight and not out.frequencies and _is_flat(field, weight):
-        weight, flat_score = None, _flat_score(weight)
+        flat_score, weight = _flat_score(weight), None
     slop = min(query.slop, 1 << 31) if len(query.slots) > 1 else 0
     # An exact phrase is no more frequent than any of its slots, so their mean score bounds it.
     # A sloppy one is no more frequent than all of them together.

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from esplan.executor.computed import Run, Scored, compute, expand, explain_computed
@@ -10,7 +12,7 @@ from esplan.executor.searcher import Searcher
 from esplan.planner.queries.knn import Knn, ScoredDocs
 from esplan.planner.tree import Query
 from esplan.runtime import bitsets
-from esplan.runtime.arrays import F32, Array
+from esplan.runtime.arrays import Array
 from esplan.runtime.patience import spend
 
 
@@ -20,7 +22,7 @@ def _nearest(query: Knn, searcher: Searcher) -> Query:
         return searcher.memo[query]  # type: ignore[no-any-return]
     options = searcher.mapping.stored_field(query.field).options
     filter = searcher.plan(query.filter, scores=False) if query.filter else None
-    found = [(np.empty(0, np.int64), np.empty(0, np.float32))]
+    found: list[tuple[Array, Array]] = [(np.empty(0, np.int64), np.empty(0, np.float32))]
     for leaf in searcher.leaves:
         if vectors := leaf.segment.vectors.get(query.field):
             spend(vectors.matrix.size)
@@ -41,7 +43,7 @@ def _nearest(query: Knn, searcher: Searcher) -> Query:
     return _nearest(query, searcher)
 
 
-def _scores(vector: tuple[float, ...], matrix: Array, options: object) -> F32:
+def _scores(vector: tuple[float, ...], matrix: Array, options: Any) -> Any:
     if options.element_type == "bit":
         return _score_of(
             np.bitwise_count((matrix ^ np.array(vector, np.int8)).view(np.uint8)).sum(1), options
@@ -55,7 +57,7 @@ def _scores(vector: tuple[float, ...], matrix: Array, options: object) -> F32:
     return _score_of(dots, options)
 
 
-def _score_of(raw: Array, options: object) -> F32:
+def _score_of(raw: Any, options: Any) -> Any:
     raw = np.asarray(raw, np.float32)
     if options.element_type == "bit":
         return (options.dims - raw) / options.dims

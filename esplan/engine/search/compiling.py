@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 class IndexSearch(NamedTuple):
     """All that a shard of one index needs to know of a request."""
 
-    index: str
+    name: str
     mapping: Mapping
     now: int
     compiled: CompiledSearch

@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
 
 
 def run(fleet: Fleet, options: SearchOptions, inputs: Inputs) -> Outcome:
-    compiled, explain, children = fleet.compiled, None, []
+    compiled, explain, children = fleet.compiled, None, list[Fleet]()
     if compiled.retriever:
         from esplan.engine.search.retrievers import retrieve
 
@@ -150,7 +150,8 @@ def _profile(fleet: Fleet, children: Sequence[Fleet]) -> Json:
             theirs = child.shards[place].profile()
             own["searches"] += theirs["searches"]
             if "dfs" in theirs:
-                own.setdefault("dfs", theirs["dfs"] | {"knn": []})["knn"] += theirs["dfs"].get("knn", [])
+                sections = own.get("dfs", {}).get("knn", []) + theirs["dfs"].get("knn", [])
+                own["dfs"] = theirs["dfs"] | {"knn": sections}
         names = {
             "node_id": node,
             "shard_id": view.shard.number,

@@ -9,12 +9,16 @@ import numpy as np
 
 from esplan.executor.explanation import Explanation, match, no_match
 from esplan.executor.sorting import Hit
-from esplan.planner.printing import java_float
+from esplan.planner import printing
 from esplan.runtime.arrays import F32
 
 Key = tuple[int, int]
 ONE, ZERO = np.float32(1), np.float32(0)
 SAME_SCORES = 1e-6
+
+
+def java_float(value: Any) -> str:
+    return printing.java_float(float(value))
 
 
 class Fusion:

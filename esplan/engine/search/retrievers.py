@@ -127,7 +127,7 @@ class _Retrieval:
         )
 
         def explain(hits: Sequence[Hit]) -> list[Explanation | None]:
-            firsts = dict(zip(hits, _explain_among(child, hits), strict=True))
+            firsts: dict[Hit, Any] = dict(zip(hits, _explain_among(child, hits), strict=True))
             return phases.for_hits(
                 fleet,
                 "explain",

@@ -68,7 +68,7 @@ class ShardSearch:
         self, search: IndexSearch, snapshot: Snapshot, number: int, place: int, profiled: bool
     ) -> None:
         self._search, self._compiled, self._given = search, search.compiled, NO_INPUT
-        self._searcher = Searcher(snapshot, search.mapping, search.index, number, search.now)
+        self._searcher = Searcher(snapshot, search.mapping, search.name, number, search.now)
         self._searcher.place, self._searcher.alias_filter = place, search.alias_filter
         self._profile = ShardProfile(self._searcher) if profiled else NO_PROFILE
         self._plans: dict[bool, Operator] = {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from esplan.engine.blocks import require_unblocked
 from esplan.engine.index import Index
@@ -17,7 +17,8 @@ from esplan.storage.snapshot import Snapshot
 _ANY_COPY = ("_local", "_only_local", "_prefer_nodes:", "_only_nodes:")
 
 
-class View(NamedTuple):
+@dataclass(slots=True)
+class View:
     index: Index
     shard: Shard
     snapshot: Snapshot
