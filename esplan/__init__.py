@@ -1,1 +1,33 @@
 """A compiler, planner and executor for Elasticsearch's query DSL."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from esplan.api import compile, memory, open, validate
+    from esplan.embedded import BulkError, EmbeddedEngine, IndexHandle
+    from esplan.runtime.clock import Clock
+    from esplan.runtime.errors import EsplanError, Unsupported
+
+__all__ = [
+    "BulkError",
+    "Clock",
+    "EmbeddedEngine",
+    "EsplanError",
+    "IndexHandle",
+    "Unsupported",
+    "compile",
+    "memory",
+    "open",
+    "validate",
+]
+
+_HOMES = ("runtime.errors", "runtime.clock", "api", "embedded")  # The cheapest to import come first.
+
+
+def __getattr__(name: str) -> Any:
+    """Importing `esplan`, as pytest does at every start, loads nothing else."""
+    for home in _HOMES if name in __all__ else ():
+        if value := getattr(import_module(f"esplan.{home}"), name, None):
+            return value
+    raise AttributeError(f"module 'esplan' has no attribute {name!r}")

@@ -1,6 +1,7 @@
 """The REST API as one function on bytes, which HTTP and the in-process transports share."""
 
 import logging
+import re
 from collections.abc import Mapping
 
 from esplan.engine.node import Engine
@@ -13,38 +14,45 @@ from esplan.runtime.json import dumps
 from esplan.runtime.patience import may_block
 
 _log = logging.getLogger("esplan")
+_PRETTY = re.compile(r"[?&]pretty(=true|=)?(&|$)")
 _PRODUCT = ("X-Elastic-Product", "Elasticsearch")  # The official clients refuse a server without it.
 _HEADERS = {kind: (_PRODUCT, ("Content-Type", kind)) for kind in (JSON, TEXT)}
 
 
 def handle(engine: Engine, method: str, target: str, headers: Mapping[str, str], body: bytes) -> Response:
     """Answer a request. `target` is the encoded path and query, and the headers' names are in lower case."""
-    params: Mapping[str, str] = {}
     try:
-        route, params = find(method, target)
-        if not route.read_only:
-            may_block()
-        accept = headers.get("accept", "")
-        check_media_types(headers.get("content-type"), accept, bool(body))
-        request = Request(engine, method, params, body or params.get("source", "").encode(), accept)
-        if params.get("format", "json") not in ("json", "txt", "text"):
-            raise Unsupported(f"[format={params['format']}]")
-        return _render(route.handler(request), request)
+        return respond(engine, method, target, headers, body)
     except Exception as error:
-        return error_response(_explained(error, method, target), pretty=params.get("pretty") in ("", "true"))
+        pretty = _PRETTY.search(target) is not None
+        return error_response(_explained(error, method, target), pretty=pretty)
+
+
+def respond(engine: Engine, method: str, target: str, headers: Mapping[str, str], body: bytes) -> Response:
+    """Like `handle`, but a refusal is raised."""
+    route, params = find(method, target)
+    if not route.read_only:
+        may_block()
+    accept = headers.get("accept", "")
+    check_media_types(headers.get("content-type"), accept, bool(body))
+    if params.get("format", "json") not in ("json", "txt", "text"):
+        raise Unsupported(f"[format={params['format']}]")
+    request = Request(engine, method, params, body or params.get("source", "").encode(), accept)
+    pretty = request.flag("pretty")
+    return _render(route.handler(request), params.get("filter_path"), pretty)
 
 
 def error_response(error: EsplanError, *, pretty: bool = False) -> Response:
     return Response(error.status, _HEADERS[JSON], dumps(error.body(), pretty=pretty))
 
 
-def _render(result: object, request: Request) -> Response:
+def _render(result: object, filter_path: str | None, pretty: bool) -> Response:
     status, content = result if type(result) is Reply else (200, result)
     if isinstance(content, str):
         return Response(status, _HEADERS[TEXT], content.encode())
-    if "filter_path" in request.params:
-        content = filter_response(content, request.params["filter_path"])
-    if request.flag("pretty"):
+    if filter_path:
+        content = filter_response(content, filter_path)
+    if pretty:
         return Response(status, _HEADERS[JSON], dumps(content, pretty=True) + b"\n")
     return Response(status, _HEADERS[JSON], dumps(content))
 

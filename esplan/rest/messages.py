@@ -88,9 +88,9 @@ class Request:
             raise EsplanError(f"Unknown value for {name}: [{value}], expected one of [{', '.join(allowed)}]")
         return value
 
-    def metrics(self, sections: Json, name: str = "metric") -> Json:
+    def metrics(self, sections: Json, name: str = "metric", renamed: Mapping[str, str] | None = None) -> Json:
         """The sections that a parameter asks for, or all of them."""
-        wanted = self.names(name)
+        wanted = [(renamed or {}).get(metric, metric) for metric in self.names(name)]
         if not wanted or "_all" in wanted:
             return sections
         if missing := [metric for metric in wanted if metric not in sections]:

@@ -1,0 +1,73 @@
+"""The library's entry points. Each imports only the layers that it needs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
+
+from esplan.engine.options import Embedder, EngineOptions, Reranker
+from esplan.runtime.clock import Clock
+from esplan.runtime.json import Json
+
+if TYPE_CHECKING:
+    from esplan.embedded import EmbeddedEngine
+    from esplan.grammar.diagnostics import Diagnostic
+    from esplan.planner.request import CompiledSearch
+
+
+class Options(TypedDict, total=False):
+    """See `EngineOptions`."""
+
+    clock: Clock
+    compat: Literal[8, 9]
+    deterministic: bool
+    rerankers: Mapping[str, Reranker]
+    embedders: Mapping[str, Embedder]
+
+
+def open(folder: str | os.PathLike[str], **options: Unpack[Options]) -> EmbeddedEngine:
+    """An engine that keeps its indices in `folder`, which is made if need be."""
+    return _start(EngineOptions(Path(folder).absolute(), **options))
+
+
+def memory(**options: Unpack[Options]) -> EmbeddedEngine:
+    """An engine that keeps nothing on disk."""
+    return _start(EngineOptions(**options))
+
+
+def validate(request: Json, mapping: Json | None = None) -> list[Diagnostic]:
+    """What is wrong or unwise in a search body or a bare query. `mapping` may be in any saved form."""
+    from esplan.planner import validation
+    from esplan.schema.saved_index import mapping_of
+
+    return validation.validate(_as_body(request), None if mapping is None else mapping_of(mapping))
+
+
+def compile(request: Json, mapping: Json, *, clock: Clock | None = None) -> CompiledSearch:
+    """The request with its text analysed, its dates resolved, and its query rewritten."""
+    from esplan.grammar.request import parse_request
+    from esplan.planner.context import Context
+    from esplan.planner.request import compile_request
+    from esplan.planner.rewrite import rewrite
+    from esplan.schema.saved_index import mapping_of
+
+    body = _as_body(request)
+    model = parse_request(body)
+    fields = mapping_of(mapping).with_runtime(model.runtime_mappings or {})
+    compiled = compile_request(model, Context(fields, (clock or Clock()).millis(), body=body))
+    return compiled._replace(query=rewrite(compiled.query, compiled.needs_scores)[0])
+
+
+def _start(options: EngineOptions) -> EmbeddedEngine:
+    from esplan.embedded import EmbeddedEngine
+    from esplan.engine.node import Engine
+
+    return EmbeddedEngine(Engine(options))
+
+
+def _as_body(request: Json) -> Json:
+    from esplan.grammar.request import is_bare_query
+
+    return {"query": request} if is_bare_query(request) else request
