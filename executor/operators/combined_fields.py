@@ -30,7 +30,7 @@ def _norms(query: CombinedTerm, segment: Segment, rows: I32) -> U8:
     lengths = np.zeros(len(rows), np.float32)
     for field, weight in query.weights:
         if (postings := segment.postings.get(field)) and len(postings.norms):
-            lengths += np.float32(weight) * norms.LENGTHS[postings.norms[rows]].astype(np.float32)
+            lengths += np.float32(weight) * np.take(norms.LENGTHS, postings.norms[rows]).astype(np.float32)
     return norms.encode(np.maximum(np.floor(lengths + 0.5), 1))
 
 

@@ -93,6 +93,7 @@ def _in_order(clauses: tuple[Span, ...], places: Places) -> Stretches:
         found = found.take(found.starts & POSITION_MASK >= first.width)
         return found._replace(starts=found.starts - first.width)
     found = find_spans(first, places)
+    found = found._replace(gaps=np.zeros_like(found.gaps))
     for clause in others:
         if isinstance(clause, SpanGap):
             found = found._replace(ends=np.maximum.accumulate(found.ends) + clause.width)
