@@ -30,7 +30,7 @@ def _printed_forms() -> dict[str, str]:
         "hour_minute": "HH:mm",
         "hour_minute_second": _CLOCK,
         "hour_minute_second_millis": f"{_CLOCK}.SSS",
-        "hour_minute_second_fraction": f"{_CLOCK}.{{nanos}}",
+        "hour_minute_second_fraction": f"{_CLOCK}.SSS",
     }
     forms = {**_DATES, **_BASIC_DATES, **clocks}
     forms |= {f"date_{name}": f"uuuu-MM-dd'T'{clock}" for name, clock in clocks.items()}
@@ -38,7 +38,7 @@ def _printed_forms() -> dict[str, str]:
         for name, date in dates.items():
             forms |= _with_time(f"{name}_time", f"{date}'T'", clock)
         forms |= _with_time(f"{prefix}time", "", clock) | _with_time(f"{prefix}t_time", "'T'", clock)
-    return forms | {
+    forms |= {
         "year": "uuuu",
         "year_month": "uuuu-MM",
         "year_month_day": "uuuu-MM-dd",
@@ -46,23 +46,32 @@ def _printed_forms() -> dict[str, str]:
         "weekyear_week": "YYYY-'W'ww",
         "weekyear_week_day": "YYYY-'W'ww-e",
         "date_optional_time": "uuuu-MM-dd'T'HH:mm:ss.SSSXXX",
-        "date_optional_time_nanos": "uuuu-MM-dd'T'HH:mm:ss.{nanos}XXX",
+        "ordinal_date_time": "uuuu-DDD'T'HH:mm:ss.{nanos}XXX",
+        "strict_date_time": "uuuu-MM-dd'T'HH:mm:ss.{nanos}XXX",
+        "strict_date_optional_time_nanos": "uuuu-MM-dd'T'HH:mm:ss.{nanos}XXX",
     }
+    has_strict_twin = [name for name in forms if not re.match("strict|basic(?!_week)", name)]
+    return {f"strict_{name}": forms[name] for name in has_strict_twin} | forms
 
 
 _PRINTED = _printed_forms()
 _OPTIONAL_TIME = "uuuu[-MM[-dd]]['T'[HH[:mm[:ss[{point}{fraction}]]][{zone}]]]"
+_READ_AS = {  # These read more than they print.
+    "date": "uuuu[-MM[-dd]]",
+    "strict_year_month_day": "uuuu[-MM[-dd]]",
+    "date_time": "uuuu-MM-dd'T'HH:mm[:ss.SSS]XXX",
+    "strict_date_time": "uuuu-MM-dd'T'HH:mm:ss[.SSS]XXX",
+    "date_time_no_millis": "uuuu-MM-dd'T'HH:mm[:ss][XXX]",
+}
 
 
-def _read_form(name: str, strict: bool) -> str:
-    form = _OPTIONAL_TIME if "optional" in name else _PRINTED[name]
-    if name in ("date", "year_month_day") and not strict:
-        form = "uuuu[-MM[-dd]]"
-    if name == "date_time":
-        form = form.replace(":ss.SSS", ":ss[.SSS]" if strict else "[:ss[.SSS]]")
+def _read_form(name: str) -> str:
+    form = _OPTIONAL_TIME if "optional" in name else _READ_AS.get(name, _PRINTED[name])
     form = form.replace("XXX", "{zone}").replace("{nanos}", "{fraction}")
+    if name.startswith("strict"):
+        return form.replace("SSS", "{fraction}")
     form = form.replace("SSS", "{millis}" if name.endswith("second_millis") else "{fraction}")
-    return form if strict or name.startswith("basic") else re.sub(r"([uYMdDwHms])\1+", r"\1", form)
+    return form if name.startswith("basic") else re.sub(r"([uYMdDwHms])\1+", r"\1", form)
 
 
 class Epoch:
@@ -90,8 +99,8 @@ def _compile(name: str, locale: str) -> tuple[Pattern | Epoch, Pattern | Epoch]:
         epoch = Epoch(6 if name == "epoch_millis" else 9)
         return epoch, epoch
     name = "strict_date_optional_time" if name == "iso8601" else name
-    if (plain := name.removeprefix("strict_")) in _PRINTED:
-        return Pattern(_read_form(plain, plain != name), None), Pattern(_PRINTED[plain], None)
+    if name in _PRINTED:
+        return Pattern(_read_form(name), None), Pattern(_PRINTED[name], None)
     if not name:
         raise ValueError("Cannot have empty element in multi date format pattern")
     pattern = Pattern(name.removeprefix("8"), locale)

@@ -251,7 +251,7 @@ def text_of(value: Any) -> str:
     """A scalar of a document as text."""
     if type(value) is dict:
         raise EsplanError("Expected text but found START_OBJECT")
-    return as_text(value)
+    return repr(value) if type(value) is float else as_text(value)  # As most JSON writers spelt it.
 
 
 def setting_or(option: Any, environment: Environment, setting: str) -> Any:

@@ -35,7 +35,7 @@ class RangeField(FieldType):
         )
 
     def parse(self, value: Any) -> bytes:
-        if self.type == "ip_range" and type(value) is str:
+        if self.type == "ip_range" and type(value) is str and "/" in value:
             bounds = self.element.equal_to(value)
         elif type(value) is dict:
             bounds = self._closed(value)
