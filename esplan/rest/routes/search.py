@@ -4,11 +4,13 @@ import time
 from collections.abc import Callable, Iterator
 
 from esplan.engine import reads
+from esplan.engine.field_caps import FieldCapsOptions, field_caps
 from esplan.engine.scripts import render_template
 from esplan.engine.search import api, inspection
-from esplan.engine.targets import Target
+from esplan.engine.targets import ANY_STATE
 from esplan.grammar.administration import invalid_request
 from esplan.grammar.base import as_text
+from esplan.grammar.request import parse_request
 from esplan.rest.folding import (
     BODY_PARAMS,
     QUERY_PARAMS,
@@ -117,27 +119,54 @@ def validate_query(request: Request) -> Json:
     return inspection.validate_query(request.engine, targets, body, **flags)
 
 
+@route(
+    "GET POST",
+    *("/_field_caps", "/{index}/_field_caps"),
+    params=f"{INDICES_OPTIONS} fields types filters include_unmapped include_empty_fields",
+)
+def field_capabilities(request: Request) -> Json:
+    fields, types, filters = map(request.names, ("fields", "types", "filters"))
+    options = FieldCapsOptions(
+        fields, types, filters, request.flag("include_unmapped"), request.flag("include_empty_fields", True)
+    )
+    return field_caps(request.engine, request.targets(), request.json(), options)
+
+
 def _search(request: Request, body: Json) -> Json:
-    targets: list[Target] = []
-    if not body.get("pit"):
-        targets = request.targets()
-    elif "index" in request.params:
-        raise invalid_request(
-            "[indices] cannot be used with point in time. Do not specify any index with point in time."
-        )
+    _check_point_in_time(request, body)
+    if "indices_boost" in body:
+        _check_boosted_indices(request, body)
+    targets = [] if body.get("pit") else request.targets()
     return api.search(request.engine, targets, body, search_options(request))
+
+
+def _check_point_in_time(request: Request, body: Json) -> None:
+    if body.get("pit") and "index" in request.params:
+        advice = "Do not specify any index with point in time."
+        raise invalid_request(f"[indices] cannot be used with point in time. {advice}")
+
+
+def _check_boosted_indices(request: Request, body: Json) -> None:
+    names = [name for boost in parse_request(body).indices_boost for name in boost]
+    if remote := ", ".join(name for name in names if ":" in name):
+        refusal = "Cross-cluster calls are not supported in this context"
+        raise EsplanError(f"{refusal} but remote indices were requested: [{remote}]")
+    for name in names:
+        request.engine.resolve(name, request.indices_options(ANY_STATE))
 
 
 def _each_search(request: Request, to_body: Callable[[Json], Json]) -> Json:
     """A search that fails does so alone."""
-    started, responses = time.perf_counter(), []
-    for own, body in list(_read_searches(request)):
+    started, searches, responses = time.perf_counter(), list(_read_searches(request)), []
+    if not searches:
+        raise invalid_request("no requests added")
+    for own, body in searches:
+        _check_point_in_time(own, body)
+    for own, body in searches:
         try:
             responses.append(_search(own, to_body(body)) | {"status": 200})
         except EsplanError as error:
             responses.append(error.body())
-    if not responses:
-        raise invalid_request("no requests added")
     return {"took": int((time.perf_counter() - started) * 1000), "responses": responses}
 
 
