@@ -19,7 +19,7 @@ class Script(Model):
     params: dict[str, Any] = Field(default_factory=dict)
     options: dict[str, str] = Field(default_factory=dict)
 
-    is_short: SkipJsonSchema[bool] = Field(False, validation_alias=_SHORT)
+    is_short: SkipJsonSchema[bool] = Field(False, validation_alias=_SHORT, exclude=True)
 
     @model_validator(mode="before")
     @classmethod
