@@ -67,7 +67,12 @@ def _option(plan: CompletionPlan, entry: Input, base: int, boost: int) -> Option
         return None
     factor = boost + max(met.values(), default=0)
     score = entry.weight * factor or entry.weight or factor
-    return Option(-float(np.float32(score)), entry.text, base + entry.row, tuple(met))
+    return Option(
+        -float(np.float32(score)),
+        entry.text,
+        base + entry.row,
+        tuple(sorted(met, key=lambda c: (-met[c], c))),
+    )
 
 
 def _runs(plan: CompletionPlan, keys: list[str]) -> Iterator[Run]:

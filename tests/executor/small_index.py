@@ -1,6 +1,9 @@
 """An index of a few documents, and a function that searches it."""
 
+import pytest
+
 from esplan.engine.search.api import search
+from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import plain
 from tests.engine.writing import open_engine, write
 
@@ -18,3 +21,7 @@ def loaded(properties, documents, settings=None):
 def searchable(properties, documents, settings=None):
     engine = loaded(properties, documents, settings)
     return lambda body: plain(search(engine, engine.resolve("books"), body))
+
+
+def refused(words):
+    return pytest.raises(EsplanError, check=lambda error: words in error.root_cause()["reason"])

@@ -2,8 +2,7 @@
 
 import pytest
 
-from esplan.runtime.errors import EsplanError
-from tests.executor.small_index import searchable
+from tests.executor.small_index import refused, searchable
 
 FOX = "The quick brown fox jumps. A lazy dog sleeps all day long. Foxes and dogs are quick to make friends."
 MAPPING = {
@@ -158,11 +157,11 @@ def test_no_match_size(kind, expected):
 def test_a_long_field_is_refused_unless_the_request_cuts_it():
     long = {"text": "a b c d a", "query": match("a", "title"), "field": "title"}
     settings = {"highlight.max_analyzed_offset": 5}
-    with pytest.raises(EsplanError, match="max_analyzed_offset"):
+    with refused("max_analyzed_offset"):
         marks(**long, settings=settings)
     assert marks(**long, settings=settings, max_analyzed_offset=-1) == ["<em>a</em> b c d a"]
 
 
 def test_fvh_needs_term_vectors():
-    with pytest.raises(EsplanError, match="term vector"):
+    with refused("term vector"):
         marks("a", match("a", "title"), "title", type="fvh")
