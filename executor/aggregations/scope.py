@@ -120,10 +120,10 @@ class Scope:
             return [field_column(searcher, leaf, source) for leaf in searcher.leaves]
         from esplan.executor.scripts.columns import script_column
 
-        columns = []
+        columns, field = [], searcher.mapping.field(source.field) if source.field else None
         for index, (leaf, rows) in enumerate(zip(searcher.leaves, self.distinct_rows(), strict=True)):
             scores = self.shard.scores(index, rows) if script.needs_score else None
-            columns.append(script_column(script, searcher, leaf, rows, source.kind, scores, source.field))
+            columns.append(script_column(script, searcher, leaf, rows, source.kind, scores, field))
         return columns
 
     def axis(self, source: Source, steps: Steps | None = None, key_filter: KeyFilter | None = None) -> Axis:

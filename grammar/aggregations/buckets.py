@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AliasChoices, Field, field_validator, model_validator
+from pydantic import AliasChoices, Discriminator, Field, Tag, field_validator, model_validator
 
 from esplan.grammar.aggregations.base import AggregationModel, ValueOptions
 from esplan.grammar.base import AnyCase, Count, Flag, Integer, Model, Number, OneOrMany, Scalar
@@ -38,21 +38,17 @@ class FiltersModel(BucketModel):
 
     kind: ClassVar[str] = "filters"
 
-    filters: dict[str, AnyQuery] = Field(default_factory=dict)
-    nameless: tuple[AnyQuery, ...] = Field((), alias="[]")
+    filters: Annotated[
+        Annotated[dict[str, AnyQuery], Tag("[named]")] | Annotated[tuple[AnyQuery, ...], Tag("[nameless]")],
+        Discriminator(lambda json: "[nameless]" if isinstance(json, list | tuple) else "[named]"),
+    ] = ()
     other_bucket: Flag | None = None
     other_bucket_key: str | None = None
     keyed: Flag = True
 
-    @classmethod
-    def unwrap(cls, body: Json) -> Json:
-        if isinstance(body.get("filters"), list):
-            return {"[]" if key == "filters" else key: value for key, value in body.items()}
-        return body
-
     @model_validator(mode="after")
     def _check_filters(self) -> Self:
-        if not self.filters and not self.nameless:
+        if not self.filters:
             raise EsplanError("[filters] cannot be empty.", code="missing-key")
         return self
 

@@ -106,10 +106,10 @@ def _filter(model: models.FilterModel, site: Site) -> Aggregation:
 
 @compiles(models.FiltersModel)
 def _filters(model: models.FiltersModel, site: Site) -> Aggregation:
-    keys = tuple(sorted(model.filters))
-    queries = tuple(
-        compile_query(query, site.ctx) for query in model.nameless or map(model.filters.__getitem__, keys)
-    )
+    filters = model.filters
+    keys = tuple(sorted(filters)) if isinstance(filters, dict) else ()
+    ordered = [filters[key] for key in keys] if isinstance(filters, dict) else filters
+    queries = tuple(compile_query(query, site.ctx) for query in ordered)
     has_other = model.other_bucket_key is not None if model.other_bucket is None else model.other_bucket
     other = (model.other_bucket_key or "_other_") if has_other else None
     return Filters(

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from esplan.executor import sorting
 from esplan.executor.aggregations import grouped
 from esplan.executor.aggregations.axes import take
 from esplan.executor.aggregations.base import Aggregator, Piece, Reduction, gather, runs
@@ -15,7 +14,7 @@ from esplan.executor.aggregations.readings import announce, entries
 from esplan.executor.aggregations.scope import Scope, joined
 from esplan.executor.explain import explain_rows
 from esplan.executor.fetch import fetch_hits
-from esplan.executor.sorting import Hit, in_order, top_sorted
+from esplan.executor.sorting import Hit, in_order, sort_ranks, top_sorted
 from esplan.planner.aggregations.hits import TopHits, TopMetrics
 from esplan.planner.aggregations.paths import Path
 from esplan.planner.aggregations.sources import Source
@@ -45,9 +44,7 @@ def _best_hits(scope: Scope, sort: Sort, count: int, scored: bool) -> list[list[
         order = (members.groups * len(rows) + places).argsort(kind="stable")
         groups, places = members.groups[order], places[order]
         columns = (
-            [ranks[places] for ranks in sorting.sort_ranks(sort, searcher, leaf, rows, scores)]
-            if len(rows)
-            else []
+            [ranks[places] for ranks in sort_ranks(sort, searcher, leaf, rows, scores)] if len(rows) else []
         )
         best = grouped.first_of_each(groups, columns, count)
         announce(len(best) * _HIT_ENTRIES)
