@@ -1,9 +1,11 @@
 """From a query's model to its tree. Each family registers its functions in `planner/queries`."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, TypeVar
 
 from esplan.grammar.queries import QueryModel
+from esplan.grammar.queries.base import COMMON_FAMILIES
 from esplan.planner.context import Context
 from esplan.planner.tree import MatchNone, Query, boosted
 from esplan.runtime.errors import EsplanError, Unsupported
@@ -51,7 +53,10 @@ def compile_query(model: QueryModel, ctx: Context) -> Query:
 
 
 def _find_function(model: QueryModel) -> Compile[Any]:
-    import_submodules("esplan.planner.queries")
+    if (family := type(model).__module__.rpartition(".")[2]) in COMMON_FAMILIES:
+        import_module(f"esplan.planner.queries.{family}")
+    if type(model) not in _functions:
+        import_submodules("esplan.planner.queries")
     if type(model) not in _functions:
         raise Unsupported(f"the [{model.kind}] query")
     return _functions[type(model)]

@@ -37,6 +37,8 @@ class Context:
     """The request's, which is a knn query's default `k`."""
     embed: Callable[[str, str], Sequence[float]] | None = None
     """The vector for a model's id and a text."""
+    search: Callable[[str, Json], list[Json]] | None = None
+    """The hits of a request on another index. None where there is no data."""
     body: Any = None
     """The request as it was written. With it, `at` is a full path."""
     observer: Callable[[QueryModel, Query | EsplanError], None] | None = None

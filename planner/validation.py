@@ -40,15 +40,15 @@ def validate(
         attempt = _Attempt(pruned, mapping)
         found |= dict.fromkeys(attempt.diagnostics())
         # With no mapping, sound parts are cut too, for want of their fields; so lint before that.
-        if attempt.compiled and (mapping or not to_lint):
-            to_lint = attempt.compiled
+        if attempt.sites and (mapping or not to_lint):
+            to_lint = attempt
         pruned = pruned.without(fault.at for fault in attempt.fatal)
         if pruned is attempt.pruned:
             break
     else:
         found[Diagnostic("note", "not-checked", "not checked: the rest, after so many faults")] = None
     if to_lint:
-        warnings = lint(sites_of(to_lint), all_rules() if rules is None else rules)
+        warnings = lint(to_lint.sites, all_rules() if rules is None else rules)
         found |= {warning._replace(at=to_lint.pruned.original(warning.at)): None for warning in warnings}
     return list(found)
 
@@ -65,8 +65,8 @@ class _Attempt:
             self._compile(mapping or _no_mapping())
         except EsplanError as error:
             self.fatal = each_fault(error)
-        if self.compiled and not (self.mapped and self.fatal):
-            self._compile_what_was_skipped(self.compiled)
+        self.sites = sites_of(self.compiled) if self.compiled and not (self.mapped and self.fatal) else []
+        self._compile_what_was_skipped()
 
     def diagnostics(self) -> list[Diagnostic]:
         """But for those that come from a cut, or from having no mapping."""
@@ -96,9 +96,9 @@ class _Attempt:
             if field and outcome.code in _ABOUT_THE_VALUE and not outcome.help:
                 outcome.help = f"`{field.name}` is of type {field.type}"
 
-    def _compile_what_was_skipped(self, compiled: Compiled) -> None:
+    def _compile_what_was_skipped(self) -> None:
         """The clauses of a faulty query, and a pattern whose field is not known."""
-        for site in sites_of(compiled):
+        for site in self.sites:
             model = site.model
             if (
                 isinstance(model, QueryModel)
@@ -106,11 +106,11 @@ class _Attempt:
                 and not site.faulty
                 and model.kind != "span_gap"
             ):
-                compile_query(model, compiled.ctx)
+                compile_query(model, site.compiled.ctx)
             if isinstance(model, RegexpQuery) and not self.mapped:
                 stand_in = model.model_copy(update={"field": _STAND_IN})
                 object.__setattr__(stand_in, "written", model.written)
-                compile_query(stand_in, compiled.ctx)
+                compile_query(stand_in, site.compiled.ctx)
 
 
 @cache

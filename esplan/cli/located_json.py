@@ -133,7 +133,8 @@ class _Reader:
             raise syntax_fault(error.msg.removesuffix(" at"), found.start() + error.pos) from None
 
     def _peek(self) -> str:
-        self.index = skip_blank(self.text, self.index)
+        if self.text[self.index : self.index + 1] not in ('"', ",", ":"):
+            self.index = skip_blank(self.text, self.index)
         return self.text[self.index : self.index + 1]
 
     def _expected(self, what: str, *, advise: bool = True) -> NoReturn:

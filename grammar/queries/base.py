@@ -1,6 +1,7 @@
 """What all queries share, and the step from `{name: body}` to the model of that name."""
 
 import threading
+from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeAlias
 
 from pydantic import AfterValidator, Field, PlainValidator, ValidationError, WithJsonSchema
@@ -12,6 +13,7 @@ from esplan.runtime.json import Json
 from esplan.runtime.plugins import import_submodules
 
 MAX_DEPTH = 30  # The default of indices.query.bool.max_nested_depth.
+COMMON_FAMILIES = ("compound", "terms", "fulltext")  # Loading no others starts a command sooner.
 UNSUPPORTED_QUERIES = frozenset(
     {"geo_grid", "geo_shape", "rule", "semantic", "shape", "text_expansion", "weighted_tokens"}
 )
@@ -185,7 +187,9 @@ def query_models() -> dict[str, type[QueryModel]]:
 
 
 def _find_model(kind: str) -> type[QueryModel]:
-    if kind in query_models():
+    for family in COMMON_FAMILIES:
+        import_module(f"esplan.grammar.queries.{family}")
+    if kind in _models or kind in query_models():
         return _models[kind]
     if kind in UNSUPPORTED_QUERIES:
         raise Unsupported(f"the [{kind}] query", at=(kind,))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -36,8 +35,7 @@ class Compiled(NamedTuple):
     pruned: Pruned
 
 
-@dataclass(frozen=True, slots=True)
-class Site:
+class Site(NamedTuple):
     model: Any
     at: JsonPath
     """The object that holds the model's options."""
@@ -75,8 +73,12 @@ class Site:
     @property
     def field(self) -> FieldType | None:
         """The mapped field that the model names."""
-        name = getattr(self.model, "field", None)
+        name = self.option("field")
         return self.mapping.field(name) if isinstance(name, str) else None
+
+    def option(self, name: str) -> Any:
+        """None if the model has no such option."""
+        return getattr(self.model, "__dict__", {}).get(name)
 
     def place(self, *steps: str | int) -> JsonPath:
         """As much of the way to one of its options as is written."""
@@ -84,10 +86,10 @@ class Site:
 
     def named_fields(self) -> Iterator[tuple[str, JsonPath]]:
         """The fields and patterns that the model names, each with its place."""
-        name = getattr(self.model, "field", None)
+        name = self.option("field")
         if isinstance(name, str):
             yield name, self.at if self.at[-1:] == (name,) else self.place("field", name)
-        fields = getattr(self.model, "fields", None) or ()
+        fields = self.option("fields") or ()
         for i, entry in enumerate(fields):
             if isinstance(entry, str):
                 yield entry.partition("^")[0], self.place("fields", entry if isinstance(fields, dict) else i)
@@ -98,30 +100,33 @@ class Site:
             yield from self.parent.ancestors()
 
 
-def sites_of(compiled: Compiled) -> Iterator[Site]:
-    return _walk(Site(compiled.request, (), compiled), _places(compiled.ctx.body))
+def sites_of(compiled: Compiled) -> list[Site]:
+    """Each before those inside it."""
+    return list(_walk(Site(compiled.request, (), compiled), dict(_places(compiled.ctx.body))))
 
 
 def _walk(site: Site, places: dict[int, JsonPath]) -> Iterator[Site]:
     yield site
     for attribute, key, value in _held(site.model):
-        scored = site.scored and attribute not in _UNSCORED
+        scored, nested = site.scored and attribute not in _UNSCORED, _nested_path(site, attribute)
         for steps, model in _models_in(value, key):
             at = _place(model, site, steps, places)
-            nested = _nested_path(site, attribute)
             child = Site(model, at, site.compiled, site, attribute, scored, nested)
             yield from _walk(child, places)
 
 
 def _held(model: BaseModel | Definition) -> list[tuple[str, JsonPath, Any]]:
-    """Each attribute that was given, with the steps under which it may be written."""
+    """Each attribute that may hold models, with the steps under which it may be written."""
     if isinstance(model, Definition):
         return [("body", (model.body.kind,), model.body), ("subs", (model.subs_key,), model.subs)]
-    fields = type(model).model_fields
     return [
-        (name, ("aggs", "aggregations") if name == "aggs" else (fields[name].alias or name,), value)
-        for name, value in model
-        if value and name in model.model_fields_set
+        (
+            name,
+            ("aggs", "aggregations") if name == "aggs" else (type(model).model_fields[name].alias or name,),
+            value,
+        )
+        for name, value in vars(model).items()
+        if value and not isinstance(value, str | int | float)
     ]
 
 
@@ -143,14 +148,15 @@ def _place(model: Any, parent: Site, steps: JsonPath, places: dict[int, JsonPath
 
 def _nested_path(parent: Site, attribute: str) -> str | None:
     model = parent.model.body if isinstance(parent.model, Definition) else parent.model
-    enters = getattr(model, "kind", None) in ("nested", "reverse_nested") or parent.attribute == "nested"
+    enters = vars(type(model)).get("kind") in ("nested", "reverse_nested") or parent.attribute == "nested"
     return model.path if enters and attribute != "body" else parent.nested_path
 
 
-def _places(json: Any, at: JsonPath = ()) -> dict[int, JsonPath]:
-    """The path of each object, by its identity."""
-    places = {id(json): at}
-    for step, child in json.items() if isinstance(json, dict) else enumerate(json):
-        if isinstance(child, dict | list):
-            places |= _places(child, (*at, step))
-    return places
+def _places(json: Any) -> Iterator[tuple[int, JsonPath]]:
+    """The identity and the path of each object."""
+    pending: list[tuple[Any, JsonPath]] = [(json, ())]
+    while pending:
+        json, at = pending.pop()
+        yield id(json), at
+        members = json.items() if isinstance(json, dict) else enumerate(json)
+        pending += [(child, (*at, step)) for step, child in members if isinstance(child, dict | list)]

@@ -37,6 +37,8 @@ class FieldMatcher:
 
     def match(self, text: str, mode: Mode = "terms") -> Query | None:
         field, options = self.field, self.options
+        if field.kind == "opaque":
+            return self.term(text)  # Its own refusal says more.
         if field.kind not in READS_TEXT:
             return self.excuse(field.refusal("match queries"))
         analyzer = self.analyzer(quoted=mode.startswith("phrase"))

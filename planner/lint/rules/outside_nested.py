@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 from esplan.grammar.aggregations.base import AggregationModel
 from esplan.grammar.queries import QueryModel
+from esplan.grammar.queries.vectors import KnnOptions
 from esplan.planner.lint.rule import Finding, Rule
 from esplan.planner.lint.sites import Site
 
@@ -19,7 +20,7 @@ rule = Rule(__name__, "wrong", needs_mapping=True)
 
 @rule.on(QueryModel, AggregationModel)
 def check(model: QueryModel | AggregationModel, site: Site) -> Iterator[Finding]:
-    if any(hasattr(above.model, "num_candidates") for above in site.ancestors()):
+    if any(isinstance(above.model, KnnOptions) for above in site.ancestors()):
         return  # The filter of a nested knn search may look at either level.
     what = "query" if isinstance(model, QueryModel) else "aggregation"
     for name, at in site.named_fields():

@@ -27,7 +27,7 @@ _SAYS_IT_MAY_BE_UNMAPPED = ("ignore_unmapped", "unmapped_type", "include_unmappe
 
 @rule.on(Model)
 def named_field(model: Model, site: Site) -> Iterator[Finding]:
-    if not any(getattr(model, option, None) for option in _SAYS_IT_MAY_BE_UNMAPPED):
+    if not any(map(site.option, _SAYS_IT_MAY_BE_UNMAPPED)):
         for name, at in site.named_fields():
             yield from _check(name, site.mapping, at)
 
