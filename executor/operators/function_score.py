@@ -51,7 +51,8 @@ def _compute(query: FunctionScore, run: Run) -> Scored:
         if not matches.scores.min() >= 0:
             place = int((matches.scores >= 0).argmin())
             got = f"{java_float(matches.scores[place])} for doc: {matches.rows[place]}"
-            raise EsplanError(f"function score query returned an invalid score: {got}", "exception")
+            rule = "score must be a non-negative real number"
+            raise EsplanError(f"function score query returned an invalid score: {got}; {rule}")
     return at_least(query.min_score, matches)
 
 

@@ -12,6 +12,7 @@ from esplan.planner.queries.scripted import Covering, ScriptFilter, ScriptScore
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F32, F64, I32, U64
 from esplan.runtime.errors import EsplanError
+from esplan.storage.ragged import changes
 
 
 @compute.register
@@ -98,9 +99,8 @@ def _minimums(query: Covering, run: Run, rows: I32) -> F64:
     minimums = np.full(len(rows), np.nan)
     if column := run.searcher.column(run.leaf, query.minimum):
         holders, ordinals = column.pairs(rows)
-        if len(np.unique(holders)) < len(holders):
-            raise EsplanError(f"field [{query.minimum}] must be single valued", "illegal_state_exception")
-        minimums[rows.searchsorted(holders)] = column.take(ordinals)
+        least = changes(holders)
+        minimums[rows.searchsorted(holders[least])] = column.take(ordinals[least])
     return np.trunc(minimums)
 
 
@@ -110,7 +110,5 @@ def _explain_covering(query: Covering, run: Run, row: int, score: np.float32 | N
     if np.isnan(minimum):
         return no_match("minimumNumberMatch has no value on the current document")
     clauses = [run.searcher.explain(clause, run.leaf, row) for clause in run.operator.children]
-    tally = (
-        f"{sum(clause.matched for clause in clauses)} matches for a required minimum of {max(minimum, 1):.0f}"
-    )
+    tally = f"{sum(clause.matched for clause in clauses)} matches for {max(minimum, 1):.0f} required matches"
     return no_match(tally, *clauses) if score is None else match(score, f"{tally}, sum of:", *clauses)

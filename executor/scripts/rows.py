@@ -135,7 +135,8 @@ def values(
         result = script.program(variables)
         if type(result) is Lanes:
             lanes = result.spread()
-            results[places] = [to_json(lane) for lane in lanes] if lanes.dtype in _NARROW else lanes.tolist()
+            is_plain = lanes.dtype not in _NARROW and np.isfinite(lanes).all()
+            results[places] = lanes.tolist() if is_plain else np.array(list(map(to_json, lanes)), object)
         else:
             shared = np.empty(1, object)
             shared[0] = to_json(result)

@@ -9,7 +9,7 @@ from esplan.grammar.queries.vectors import SparseVectorQuery
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
 from esplan.planner.printing import java_float
-from esplan.planner.queries.function_score import read_length, read_origin
+from esplan.planner.queries.function_score import creating_query, read_length, read_origin
 from esplan.planner.tree import Bool, MatchNone, Query, boosted
 from esplan.planner.values import searched_field, unmapped
 from esplan.runtime.errors import EsplanError, Unsupported
@@ -71,7 +71,7 @@ def compile_distance_feature(model: DistanceFeatureQuery, ctx: Context) -> Query
         reason = f"failed to create query: Illegal data type of [{field.type}]![distance_feature] {allowed}"
         raise ctx.fault(reason, "field", code="wrong-type")
     field.require_searchable()
-    with ctx.inside("pivot"):
+    with ctx.inside("pivot"), creating_query(ctx):
         if field.kind == "date":
             pivot: float = parse_nanos(model.pivot, "distance_feature.pivot") // (1 if field.nanos else 10**6)
         else:
@@ -79,7 +79,7 @@ def compile_distance_feature(model: DistanceFeatureQuery, ctx: Context) -> Query
         if not pivot > 0:
             raise EsplanError(f"pivotDistance must be > 0, got {pivot}")
     with ctx.inside("origin"):
-        return DistanceFeature(field.name, read_origin(field, model.origin, ctx), pivot)
+        return DistanceFeature(field.name, read_origin(field, model.origin, ctx, round_up=True), pivot)
 
 
 def parse_nanos(duration: str, setting: str) -> int:
@@ -102,24 +102,19 @@ def compile_rank_feature(model: RankFeatureQuery, ctx: Context) -> Query:
             "[rank_feature] query only works on [rank_feature] fields and features of [rank_features] fields"
         )
         raise ctx.fault(f"failed to create query: {allowed}, not [{field.type}]", "field", code="wrong-type")
-    positive = getattr(field.options, "positive_score_impact", True)
-
-    def pivot(value: float) -> float:
-        return float32(value) if positive else float32(1 / float32(value))
-
     if model.log:
-        if not positive:
+        if not getattr(field.options, "positive_score_impact", True):
             reason = "Cannot use the [log] function with a field that has a negative score impact"
             raise ctx.fault(f"failed to create query: {reason} as it would trigger negative scores", "log")
         return Feature(field.name, name, "log", float32(model.log.scaling_factor))
     if model.sigmoid:
         return Feature(
-            field.name, name, "sigmoid", pivot(model.sigmoid.pivot), float32(model.sigmoid.exponent)
+            field.name, name, "sigmoid", float32(model.sigmoid.pivot), float32(model.sigmoid.exponent)
         )
     if model.linear:
         return Feature(field.name, name)
     given = model.saturation.pivot if model.saturation else None
-    return Feature(field.name, name, "saturation", None if given is None else pivot(given))
+    return Feature(field.name, name, "saturation", None if given is None else float32(given))
 
 
 @compiles(SparseVectorQuery)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -14,7 +16,7 @@ from esplan.planner.physical import Computed, Operator
 from esplan.planner.printing import java_float
 from esplan.planner.scripts.compiled import CompiledScript, Purpose, compile_script
 from esplan.planner.tree import MatchAll, MatchNone, Query
-from esplan.runtime.errors import EsplanError
+from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.runtime.hashes import java_string_hash
 from esplan.runtime.units import parse_millis
 from esplan.schema.fields import FieldType
@@ -82,6 +84,7 @@ class Function:
 class FunctionScore(Query):
     unscored = ("filters",)
     always_scored = ("query",)
+    may_fail = True
 
     query: Query
     functions: tuple[Function, ...]
@@ -109,6 +112,9 @@ def compile_function_score(model: models.FunctionScoreQuery, ctx: Context) -> Qu
         filters.append(None if only == MatchAll() else only)
         with ctx.inside("functions", place):
             functions.append(_function(entry, entry.name, ctx))
+        if only and entry.filter and entry.filter.name is not None:
+            # A function's filter reports the function's value as its score.
+            ctx.named[entry.filter.name] = FunctionScore(only, (functions[-1],), (None,), "first", "replace")
     if model.function_names or model.weight is not None:
         functions, filters = [_function(model, None, ctx)], [None]
     if isinstance(query, MatchNone):
@@ -124,11 +130,29 @@ def compile_function_score(model: models.FunctionScoreQuery, ctx: Context) -> Qu
     )
 
 
+@contextmanager
+def creating_query(ctx: Context) -> Iterator[None]:
+    """Elasticsearch reads these options on the shard, and so reports a bad one as a fault of the shard."""
+    try:
+        yield
+    except EsplanError as error:
+        if isinstance(error, Unsupported) or error.type not in (
+            "illegal_argument_exception",
+            "number_format_exception",
+        ):
+            raise
+        fault = ctx.fault(
+            f"failed to create query: {error.reason}", code=error.code, help=error.help, caused_by=error
+        )
+        fault.at = error.at or fault.at
+        raise fault from None
+
+
 def _function(model: models.FunctionOptions, name: str | None, ctx: Context) -> Function:
     formula: Formula | None = None
     for key in model.function_names:
         if (written := getattr(model, key)) is not None:
-            with ctx.inside(key):
+            with ctx.inside(key), creating_query(ctx):
                 formula = _formula(key, written, ctx)
     return Function(formula, None if model.weight is None else float32(model.weight), name)
 
@@ -149,13 +173,11 @@ def _field_factor(model: models.FieldValueFactor, ctx: Context) -> FieldFactor:
     field = ctx.mapping.field(model.field)
     if field is None and model.missing is None:
         reason = f"Unable to find a field mapper for field [{model.field}]. No 'missing' value defined."
-        raise ctx.fault(f"failed to create query: {reason}", "field", code="unknown-field")
+        raise EsplanError(reason, "exception", at=(*ctx.at, "field"), code="unknown-field")
     if field is not None:
         field.require_column()
         if field.kind not in ("number", "date", "boolean"):
-            raise ctx.fault(
-                f"failed to create query: {field.refusal('field_value_factor')}", "field", code="wrong-type"
-            )
+            raise field.refusal("field_value_factor")
     return FieldFactor(model.field, float32(model.factor), model.modifier, model.missing)
 
 
@@ -168,7 +190,7 @@ def _random(model: models.RandomScore, ctx: Context) -> Random:
         reason = (
             f"Field [{name}] is not mapped on [{ctx.index}] and cannot be used as a source of random numbers."
         )
-        raise ctx.fault(f"failed to create query: {reason}", "field", code="unknown-field")
+        raise EsplanError(reason, at=(*ctx.at, "field"), code="unknown-field")
     field.require_column()
     if type(model.seed) is float:
         raise EsplanError(
@@ -194,9 +216,8 @@ def _decay(shape: str, model: models.Decay, ctx: Context) -> Decay:
     field.require_column()
     curve = model.curve
     if curve.origin is None and field.kind != "date":
-        raise EsplanError(
-            f"both [scale] and [origin] must be set for {field.type} fields.", "parse_exception"
-        )
+        kind = "numeric" if field.kind == "number" else "geo"
+        raise EsplanError(f"both [scale] and [origin] must be set for {kind} fields.", "parse_exception")
     scale, offset = (
         read_length(field, length, "DecayFunctionParser.scale") for length in (curve.scale, curve.offset or 0)
     )
@@ -212,14 +233,16 @@ def _decay(shape: str, model: models.Decay, ctx: Context) -> Decay:
     return Decay(shape, model.field, origin, scale, offset, curve.decay, model.multi_value_mode)
 
 
-def read_origin(field: FieldType, origin: Any, ctx: Context) -> float | tuple[float, float]:
+def read_origin(
+    field: FieldType, origin: Any, ctx: Context, round_up: bool = False
+) -> float | tuple[float, float]:
     """A point, or a value in the units of the field's column."""
     if field.kind == "geo_point":
         return parse_point(origin)
     if field.kind == "number":
         return float(parse_number(origin))
     ctx.uses_now = ctx.uses_now or str(origin).startswith("now")
-    return int(field.value_format().parse(origin, now=ctx.now))
+    return int(field.value_format().parse(origin, round_up=round_up, now=ctx.now))
 
 
 def read_length(field: FieldType, length: Any, setting: str) -> float:

@@ -18,6 +18,8 @@ from esplan.schema.numbers import float32
 
 @dataclass(frozen=True, slots=True)
 class ScriptFilter(Query):
+    may_fail = True
+
     script: CompiledScript
 
     def __str__(self) -> str:
@@ -27,6 +29,7 @@ class ScriptFilter(Query):
 @dataclass(frozen=True, slots=True)
 class ScriptScore(Query):
     always_scored = ("query",)
+    may_fail = True
 
     query: Query
     script: CompiledScript
@@ -39,6 +42,8 @@ class ScriptScore(Query):
 @dataclass(frozen=True, slots=True)
 class Covering(Query):
     """As many of `clauses` must match as each document asks for, in a field or through a script."""
+
+    may_fail = True
 
     clauses: tuple[Query, ...]
     minimum: str | CompiledScript

@@ -35,6 +35,8 @@ def compile_as(node: s.Expression, target: str, scope: Scope) -> Code:
     small_constant = isinstance(node, s.Literal) and source == "int" and _holds(target, node.value)
     numbers = source in NUMBERS and target in NUMBERS
     fits = small_constant or (numbers and widens(NUMBERS[source], NUMBERS[target]))
+    if isinstance(node, s.Literal) and node.value is None and target in _BASIC_TYPES - {"String"}:
+        raise Thrown(f"Cannot cast null to a primitive type [{target}].", offset=node.offset)
     if {source, target} <= _BASIC_TYPES and not fits:
         raise Thrown(f"Cannot cast from [{source}] to [{target}].", "ClassCastException", node.offset)
     fit = caster(target, small_constant)

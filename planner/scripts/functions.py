@@ -8,7 +8,7 @@ from esplan.grammar.painless import syntax as s
 from esplan.grammar.painless.faults import Thrown
 from esplan.planner.scripts import members, shapes
 from esplan.planner.scripts.budget import LIMIT, MAX_DEPTH, budget
-from esplan.planner.scripts.casts import caster
+from esplan.planner.scripts.casts import caster, default_value
 from esplan.planner.scripts.expressions import expression
 from esplan.planner.scripts.members import Callback
 from esplan.planner.scripts.scope import Code, Frame, Routine, Scope
@@ -23,13 +23,15 @@ class Program:
     """The variables that the script names."""
     body: Code
     locals: int
+    default: Any
+    """The result if the script ends without one."""
     linear_in: str | None
     """The field, if the script is `a * _score + b` where `a` and `b` depend on that field alone."""
 
     def __call__(self, variables: Mapping[str, Any]) -> Any:
         budget.renew()
         stop = self.body([*map(variables.get, self.inputs), *[None] * self.locals])
-        return stop[0] if stop else None
+        return stop[0] if stop else self.default
 
 
 def compile_program(tree: s.Source, inputs: Mapping[str, str], returns: str) -> Program:
@@ -48,7 +50,15 @@ def compile_program(tree: s.Source, inputs: Mapping[str, str], returns: str) -> 
     body = compile_statement(tree.body, scope, last=True)
     formula = shapes.sole_expression(tree)
     linear_in = shapes.sole_field(formula) if formula and shapes.is_linear_in_score(formula) else None
-    return Program(tree, tuple(inputs), frozenset(scope.used), body, scope.slots - len(inputs), linear_in)
+    return Program(
+        tree,
+        tuple(inputs),
+        frozenset(scope.used),
+        body,
+        scope.slots - len(inputs),
+        default_value(returns),
+        linear_in,
+    )
 
 
 def _define(function: s.Function, routines: dict[tuple[str, int], Routine]) -> None:

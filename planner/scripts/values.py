@@ -117,6 +117,7 @@ def to_json(value: Any) -> Any:
 
     def convert(value: Any) -> Any:
         nonlocal room
+        value = uniform(value)
         room -= 1 + len(value) // 64 if type(value) is str else 1
         if room < 0:
             raise EsplanError(f"a script's result has more than [{MAX_JSON_VALUES}] values")
@@ -137,6 +138,8 @@ def to_json(value: Any) -> Any:
 def _number_to_json(number: Any) -> Any:
     if type(number) is Char:
         return chr(number)
+    if not np.isfinite(number):
+        return to_text(number)
     return float(str(number)) if type(number) is np.float32 else number.item()
 
 
