@@ -1,5 +1,6 @@
 """The `esplan` command. Each subcommand is the function `command` in the module of its name."""
 
+import gc
 import importlib
 import importlib.util
 import logging
@@ -26,9 +27,11 @@ COMMANDS = (
     "warmup",
 )
 REQUEST_AT_FAULT, COMMAND_AT_FAULT, INTERRUPTED = 1, 2, 130
+_ALLOCATIONS_PER_COLLECTION = 100_000  # Imports and bulks make many objects, and little garbage.
 
 
 def main() -> None:
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     logging.basicConfig(format="esplan: %(message)s")
     logging.getLogger("esplan").setLevel(logging.INFO)
     try:
@@ -42,6 +45,8 @@ def main() -> None:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), COMMAND_AT_FAULT)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
+    finally:
+        gc.freeze()  # This spares the collections at exit.
 
 
 def build_app(arguments: list[str]) -> typer.Typer:

@@ -15,7 +15,6 @@ from typer import Option
 from esplan.runtime.errors import EsplanError
 
 _SWITCH_INTERVAL_SECONDS = 0.0002  # How long a kernel that has finished waits for a busy thread's GIL.
-_ALLOCATIONS_PER_COLLECTION = 50_000
 
 
 class Compat(Enum):
@@ -70,4 +69,3 @@ def command(
 def _tune_interpreter() -> None:
     sys.setswitchinterval(_SWITCH_INTERVAL_SECONDS)
     gc.freeze()
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)

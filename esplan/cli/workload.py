@@ -1,0 +1,107 @@
+"""A small index, and requests that between them launch the kernels with the types that real data has."""
+
+from collections.abc import Iterator
+from random import Random
+
+from esplan.api import memory
+from esplan.runtime.json import Json
+
+DOCUMENTS = 600
+_WORDS = ["quick", "brown", "fox", "lazy", "dog", "running", "café", "路由"]
+_WIDTHS = {
+    "byte": 2**6,
+    "short": 2**14,
+    "integer": 2**30,
+    "long": 2**62,
+}  # A column takes the narrowest type.
+_NUMBERS = (*_WIDTHS, "double", "float", "date")
+_DIMENSIONS = 16
+_MAPPINGS = {
+    "properties": {
+        **{name: {"type": name} for name in (*_NUMBERS, "text", "keyword", "boolean", "ip", "geo_point")},
+        "english": {"type": "text", "analyzer": "english"},
+        "unique": {"type": "keyword"},
+        "tags": {"type": "keyword"},
+        "vector": {"type": "dense_vector", "dims": _DIMENSIONS},
+        "parts": {"type": "nested", "properties": {"size": {"type": "integer"}}},
+    }
+}
+
+
+def exercise() -> None:
+    """Indexing comes first, and then the commonest requests, since a server may be waiting for them."""
+    random = Random(0)
+    with memory(deterministic=True) as engine:
+        index = engine.create_index("warmup", mappings=_MAPPINGS)
+        documents = [_document(number, random) for number in range(DOCUMENTS)]
+        index.bulk(documents[::2], refresh=True)
+        index.bulk((document | {"_id": document["unique"]} for document in documents[1::2]), refresh=True)
+        index.put(documents[1] | {"_id": documents[1]["unique"]}, refresh=True)
+        for _ in range(2):
+            for request in _requests():
+                index.search(request, request_cache=False)
+            index.force_merge()
+            index.refresh()
+
+
+def _document(number: int, random: Random) -> Json:
+    text = " ".join(random.choices(_WORDS, k=8))
+    return {
+        **{name: random.randrange(-most, most) for name, most in _WIDTHS.items()},
+        **dict.fromkeys(["double", "float"], random.random()),
+        **dict.fromkeys(["text", "english"], text),
+        "date": f"2024-{random.randint(1, 12):02}-{random.randint(1, 28):02}T{random.randrange(24):02}:00:00Z",
+        "keyword": random.choice(_WORDS),
+        "unique": f"document-{number}",
+        "tags": random.sample(_WORDS, random.randrange(3)),
+        "boolean": random.random() < 0.5,
+        "ip": f"10.0.0.{random.randrange(256)}",
+        "geo_point": [random.uniform(-9, 9), random.uniform(-9, 9)],
+        "vector": [random.gauss() for _ in range(_DIMENSIONS)],
+        "parts": [{"size": random.randrange(9)} for _ in range(random.randrange(3))],
+    }
+
+
+def _requests() -> Iterator[Json]:
+    match = {"match": {"text": "quick fox"}}
+    yield {"query": match, "highlight": {"fields": {"text": {}}}, "explain": True}
+    yield from ({"query": query} for query in _queries())
+    for field in (*_NUMBERS, "keyword", "unique", "tags"):
+        yield from ({"query": query, "sort": {field: "desc"}} for query in (match, {"match_all": {}}))
+    for aggregation in _aggregations():
+        yield from (
+            {"query": query, "size": 0, "aggs": {"a": aggregation}} for query in (match, {"match_all": {}})
+        )
+    yield {"query": match, "collapse": {"field": "keyword"}}
+    yield {"suggest": {"s": {"text": "quik", "term": {"field": "text"}}}}
+    knn = {"field": "vector", "query_vector": [1.0] * _DIMENSIONS, "k": 3}
+    yield from ({"knn": knn}, {"knn": knn | {"filter": match}})
+
+
+def _queries() -> Iterator[Json]:
+    yield from ({"range": {field: {"gte": 0}}} for field in _NUMBERS)
+    yield {"match_phrase": {"text": {"query": "quick fox", "slop": 1}}}
+    yield {"match_phrase_prefix": {"text": "quick fo"}}
+    yield {"terms": {"keyword": _WORDS}}
+    yield {"ids": {"values": ["document-1"]}}
+    yield from ({"prefix": {"text": "qu"}}, {"wildcard": {"text": "*o*"}}, {"fuzzy": {"text": "quack"}})
+    yield {"combined_fields": {"query": "quick fox", "fields": ["text"]}}
+    yield {"intervals": {"text": {"match": {"query": "quick fox", "max_gaps": 2}}}}
+    yield {"span_near": {"clauses": [{"span_term": {"text": word}} for word in _WORDS[:2]], "slop": 2}}
+    yield {"nested": {"path": "parts", "query": {"range": {"parts.size": {"gte": 3}}}}}
+    yield {"geo_distance": {"distance": "500km", "geo_point": [0, 0]}}
+    yield {"function_score": {"field_value_factor": {"field": "double"}}}
+
+
+def _aggregations() -> Iterator[Json]:
+    for field in ("keyword", "unique", "tags", "byte"):
+        yield from ({kind: {"field": field}} for kind in ("terms", "cardinality"))
+        yield from ({"terms": {"field": field}, "aggs": {"b": {"stats": {"field": by}}}} for by in _NUMBERS)
+    for field in _NUMBERS:
+        yield from ({kind: {"field": field}} for kind in ("stats", "percentiles", "cardinality"))
+        yield {"range": {"field": field, "ranges": [{"to": 0}, {"from": 0}]}}
+    yield {"histogram": {"field": "short", "interval": 1000}}
+    months = {"date_histogram": {"field": "date", "calendar_interval": "month"}}
+    yield from (months, months | {"aggs": {"b": {"terms": {"field": "keyword"}}}})
+    yield {"terms": {"field": "keyword"}, "aggs": {"b": {"top_hits": {"size": 1}}}}
+    yield {"composite": {"sources": [{field: {"terms": {"field": field}}} for field in ("keyword", "byte")]}}
