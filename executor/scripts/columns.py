@@ -95,7 +95,7 @@ def script_column(
     rows: Array,
     kind: str = "double",
     scores: Array | None = None,
-    field: str | None = None,
+    field: FieldType | None = None,
 ) -> Column:
     """A column of the whole segment with the script's values at `rows`, which ascend.
 
@@ -103,16 +103,15 @@ def script_column(
     several. With a `field`, the script runs once for each of its values, as `_value`.
     """
     builder = _ColumnBuilder(kind)
-    mapped = searcher.mapping.field(field) if field else None
-    source = searcher.column(leaf, mapped) if mapped else None
+    source = searcher.column(leaf, field) if field else None
     ordinals = rows[:0]
     if field:
         given, (rows, ordinals) = rows, source.pairs(rows) if source else (ordinals, ordinals)
         scores = None if scores is None else scores[given.searchsorted(rows)]
 
     def run(places: Places, variables: dict[str, Any]) -> None:
-        if mapped and source:
-            value = java_values(mapped, source, ordinals[places])
+        if field and source:
+            value = java_values(field, source, ordinals[places])
             variables["_value"] = value.epoch_millis if isinstance(value, Moment) else value
         result = script.program(variables)
         several = isinstance(result, Collection) and not isinstance(result, str | dict)

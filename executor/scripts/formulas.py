@@ -52,7 +52,11 @@ def greatest(formula: Any, run: Run) -> float | None:
 @singledispatch
 def explain(formula: Any, run: Run, row: int, value: float, inner: Explanation, name: str) -> Explanation:
     """`inner` explains the query's score, and `name` is the function's `_name` as it is printed."""
-    return match(value, f"{formula}".replace("function ", f"function{name} ", 1))
+    return match(value, _with_name(str(formula).removesuffix(")"), name))
+
+
+def _with_name(unclosed: str, name: str) -> str:
+    return f"{unclosed}, {name[1:]}" if name else f"{unclosed})"
 
 
 def _numbers(run: Run, name: str) -> tuple[Column, Array] | None:
@@ -205,9 +209,7 @@ def _(formula: Decay, run: Run, row: int, value: float, inner: Explanation, name
         "exp": f"exp(- {distance} * {java_text(-constant)}",
         "linear": f"max(0.0, (({java_text(constant)} - {distance})/{java_text(constant)}",
     }[formula.shape]
-    return match(
-        value, f"Function for field {formula.field}:", match(value, f"{words}{name and ', ' + name[1:-1]})")
-    )
+    return match(value, f"Function for field {formula.field}:", match(value, _with_name(words, name)))
 
 
 @evaluate.register
