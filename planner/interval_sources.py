@@ -11,10 +11,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, product
 from math import prod
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from esplan.planner.context import MAX_CLAUSES
+from esplan.planner.queries.fuzzy import Fuzzy
 from esplan.planner.queries.patterns import MultiTerm
+from esplan.planner.scripts.compiled import CompiledScript
 from esplan.planner.tree import Range, Term
 from esplan.runtime.errors import EsplanError
 
@@ -38,8 +40,12 @@ class Words(Source):
     terms: Term | MultiTerm | Range
 
     def __str__(self) -> str:
-        text = str(self.terms).removeprefix(f"{self.terms.field}:")
-        return text if isinstance(self.terms, Term) else f"MultiTerm({text})"
+        match self.terms:
+            case Term(text=text):
+                return text
+            case Fuzzy(text=text):
+                return f"MultiTerm({text})"
+        return f"MultiTerm({str(self.terms).removeprefix(f'{self.terms.field}:')})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,7 +143,7 @@ class Related(Wrapper):
 
 @dataclass(frozen=True, slots=True)
 class Scripted(Wrapper):
-    script: Any
+    script: CompiledScript
 
     def __str__(self) -> str:
         return f"FILTER({self.inner})"
@@ -145,7 +151,9 @@ class Scripted(Wrapper):
 
 def any_of(options: Iterable[Source]) -> Source:
     flat = (
-        inner for option in options for inner in (option.options if isinstance(option, AnyOf) else [option])
+        inner
+        for option in options
+        for inner in (option.alternatives() if isinstance(option, AnyOf) else [option])
     )
     distinct = tuple(dict.fromkeys(flat))
     return distinct[0] if len(distinct) == 1 else AnyOf(distinct)

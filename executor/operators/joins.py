@@ -9,6 +9,7 @@ from esplan.executor.explanation import Explanation, match, no_match
 from esplan.executor.nesting import children_of, level_bits, level_rows, parents_of
 from esplan.executor.searcher import Searcher
 from esplan.planner.physical import Operator
+from esplan.planner.printing import java_float
 from esplan.planner.queries.joins import Join, Nested
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F32, I32, U64, Array
@@ -141,4 +142,7 @@ def _run_join(query: Join, run: Run) -> U64 | Scored:
 def _explain_join(query: Join, run: Run, row: int, score: np.float32 | None) -> Explanation:
     column = run.leaf.segment.columns.get(query.key)
     value = "".join(f", join value {key.decode()}" for key in (column.values_of(row) if column else ()))
-    return no_match(f"Not a match{value}") if score is None else match(score, f"A match{value}")
+    if score is None:
+        return no_match(f"Not a match{value}")
+    shows_boost = run.operator.boost != 1 and query.score_mode != "none"
+    return match(score, f"A match{value}" + f"^{java_float(run.operator.boost)}" * shows_boost)

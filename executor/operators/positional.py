@@ -96,5 +96,5 @@ def _explain_intervals(query: Intervals, run: Run, row: int, score: np.float32 |
         "Saturation function on interval frequency, computed as w * S / (S + k) from:",
         match(run.operator.boost, "w, weight of this function"),
         match(PIVOT, "k, pivot feature value that would give a score contribution equal to w/2"),
-        match(freq, "S, the sloppy frequency of the interval query"),
+        match(freq, f"S, the sloppy frequency of the interval query {query}"),
     )

@@ -21,10 +21,13 @@ from esplan.planner.interval_sources import (
     MaxGaps,
     Related,
     Repeated,
+    Scripted,
     Source,
     Words,
 )
+from esplan.planner.scripts.values import to_java
 from esplan.runtime.arrays import I64, Bools
+from esplan.runtime.patience import PYTHON_STEP, spend
 
 _RELATIONS: dict[str, Callable[[Stretches, Stretches], Bools]] = {
     "containing": lambda own, other: other.first_from(own.starts).ends <= own.ends,
@@ -76,6 +79,19 @@ def _(source: Extended, places: Places) -> Stretches:
 def _(source: MaxGaps, places: Places) -> Stretches:
     found = find_intervals(source.inner, places)
     return found.take(found.gaps <= source.most)
+
+
+@find_intervals.register
+def _(source: Scripted, places: Places) -> Stretches:
+    found = find_intervals(source.inner, places)
+    spend(len(found.starts) * 50 * PYTHON_STEP)
+    shapes = np.stack((found.starts & POSITION_MASK, found.ends & POSITION_MASK, found.gaps), axis=1)
+    distinct, which = np.unique(shapes, axis=0, return_inverse=True)
+    verdicts = [
+        source.script.run(interval=to_java({"start": start, "end": end, "gaps": gaps}))
+        for start, end, gaps in distinct.tolist()
+    ]
+    return found.take(np.array(verdicts, np.bool_)[which.ravel()])
 
 
 @find_intervals.register

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import singledispatch
+from itertools import islice
 
 from esplan.grammar.queries import intervals as models
 from esplan.grammar.queries.options import allowed_edits
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
-from esplan.planner.interval_sources import Extended, Source, Words, all_of, any_of, related
+from esplan.planner.interval_sources import Extended, Scripted, Source, Words, all_of, any_of, related
 from esplan.planner.queries.fuzzy import Fuzzy
 from esplan.planner.queries.patterns import Prefix, Regexp, Wildcard, check_regexp_length
+from esplan.planner.scripts.compiled import Purpose, compile_script
 from esplan.planner.text.graph import Line, Section, analyse
 from esplan.planner.tree import Query, Range, Term
 from esplan.planner.values import searched_field, unmapped
-from esplan.runtime.errors import EsplanError, Unsupported
+from esplan.runtime.errors import EsplanError
 from esplan.schema.analysis import Analyzer
 from esplan.schema.fields import FieldType
 
@@ -83,7 +85,9 @@ def _along(line: Line, field: str, ctx: Context) -> list[Source]:
 
 
 def _section(section: Section, field: str, ctx: Context) -> Source:
-    return any_of(all_of(_along(path, field, ctx), max_gaps=0, ordered=True) for path in section.paths())
+    """As in Elasticsearch, of terms that stand for one another outside a branch, only the first counts."""
+    paths = islice(section.paths(), None if section.branches else 1)
+    return any_of(all_of(_along(path, field, ctx), max_gaps=0, ordered=True) for path in paths)
 
 
 @_source.register
@@ -144,6 +148,6 @@ def _filtered(source: Source, test: models.IntervalFilter | None, field: FieldTy
     if test is None:
         return source
     if test.script is not None:
-        raise Unsupported("a [script] filter in an [intervals] query")
+        return Scripted(source, compile_script(test.script, ctx, Purpose.INTERVAL))
     relation = next(name for name, rule in test if rule is not None)
     return related(source, relation, _source(test.chosen.chosen, field, ctx))

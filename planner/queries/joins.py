@@ -11,7 +11,7 @@ from esplan.planner.compiler import compile_query, compiles
 from esplan.planner.context import Context
 from esplan.planner.inner_hits import InnerScope, add_inner_hits
 from esplan.planner.lower import Lowering, lower
-from esplan.planner.tree import Bool, MatchNone, Query, Term
+from esplan.planner.tree import Bool, Boost, ConstantScore, MatchNone, Query, Term
 from esplan.schema.fields.special import JoinField
 
 
@@ -50,7 +50,9 @@ class Join(Query):
 
 @lower.register
 def _lower_nested(query: Nested, lowering: Lowering) -> physical.Operator:
-    child = lower(query.query, lowering.unscored() if query.score_mode == "none" else lowering)
+    child = lower(
+        Boost(ConstantScore(query.query), 0.0) if query.score_mode == "none" else query.query, lowering
+    )
     return physical.Computed(query, child.cost, (child,), lowering.boost, lowering.scores)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -13,6 +13,7 @@ from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
 from esplan.planner.tree import Bool, Ids, MatchNone, Query
 from esplan.runtime.errors import EsplanError
+from esplan.runtime.hashes import java_string_hash
 from esplan.runtime.json import Json
 from esplan.schema.fields import FieldType
 from esplan.schema.source import leaves_of, values_at
@@ -124,7 +125,7 @@ def _terms_of_documents(
         if item.id is not None and ctx.get_document:
             source = ctx.get_document(item.index or ctx.index, item.id, item.routing)
         for field in _supported(item.fields or (names if item.doc is None else ["*"]), ctx):
-            yield from ((field.name, term) for term in _index_terms(field, source))
+            yield from ((field.name, term) for term in sorted(_index_terms(field, source)))
 
 
 def _index_terms(field: FieldType, source: Json | None) -> Iterator[str]:
@@ -140,10 +141,26 @@ def _counts(
     terms: Iterable[tuple[str, str]], unwanted: set[tuple[str, str]], model: MoreLikeThisQuery
 ) -> dict[str, Counts]:
     """By field, the terms that pass the tests which need no index."""
-    by_field: dict[str, list[tuple[str, int]]] = defaultdict(list)
+    by_field: dict[str, Counter[str]] = defaultdict(Counter)
     stop_words = set(model.stop_words)
-    for (field, text), count in Counter(terms).items():
+    for field, text in terms:
         fits = model.min_word_length <= len(text) <= (model.max_word_length or len(text))
-        if fits and count >= model.min_term_freq and text not in stop_words and (field, text) not in unwanted:
-            by_field[field].append((text, count))
-    return {field: tuple(counts) for field, counts in by_field.items()}
+        if fits and text not in stop_words and (field, text) not in unwanted:
+            by_field[field][text] += 1
+    return {
+        field: tuple(
+            (text, counts[text]) for text in _in_hash_order(counts) if counts[text] >= model.min_term_freq
+        )
+        for field, counts in by_field.items()
+    }
+
+
+def _in_hash_order(texts: Collection[str]) -> list[str]:
+    """The order of a Java HashMap, which decides between terms that tie for the last place."""
+    buckets = max(16, 1 << ((len(texts) * 4 - 1) // 3).bit_length())
+
+    def bucket(text: str) -> int:
+        code = java_string_hash(text) & 0xFFFFFFFF
+        return (code ^ code >> 16) % buckets
+
+    return sorted(texts, key=bucket)
