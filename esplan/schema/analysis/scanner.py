@@ -149,7 +149,7 @@ class Scanner:
         return shortcut.findall(text) if shortcut else [text[start:end] for start, end in self.spans(text)]
 
     def spans(self, text: str) -> list[tuple[int, int]]:
-        """Where the tokens stand. The automaton reads only what lies between spaces and defeats the shortcut."""
+        """Where the tokens stand. The automaton reads only the pieces that defeat the shortcut."""
         spans: list[tuple[int, int]] = []
         if self.shortcut is None:
             return [(token.start, token.end) for token in self(text)]
