@@ -60,7 +60,7 @@ class AnyOf(Source):
         return list(self.options) or [self]
 
     def __str__(self) -> str:
-        return f"or({','.join(sorted(map(str, self.options)))})" if self.options else "no_match"
+        return f"or({','.join(map(str, self.options))})" if self.options else "no_match"
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,7 +155,7 @@ def any_of(options: Iterable[Source]) -> Source:
         for option in options
         for inner in (option.alternatives() if isinstance(option, AnyOf) else [option])
     )
-    distinct = tuple(dict.fromkeys(flat))
+    distinct = tuple(sorted(dict.fromkeys(flat), key=str))
     return distinct[0] if len(distinct) == 1 else AnyOf(distinct)
 
 

@@ -33,6 +33,12 @@ _RELATIONS: dict[str, Callable[[Stretches, Stretches], Bools]] = {
     "containing": lambda own, other: other.first_from(own.starts).ends <= own.ends,
     "contained_by": lambda own, other: other.reach(own.starts, own.ends),
     "overlapping": lambda own, other: other.reach(own.ends, own.starts),
+    "not_contained_by": lambda own, other: ~other.reach(own.starts, own.ends),
+    "not_overlapping": lambda own, other: ~other.reach(own.ends, own.starts),
+    # Lucene also drops an interval that the other one merely covers, or starts inside.
+    "not_containing": lambda own, other: (
+        ~other.reach(own.ends, own.ends) & (other.first_from(own.starts).starts > own.ends)
+    ),
     "before": lambda own, other: _edges_before(other).first_from(own.ends).starts <= own.ends | POSITION_MASK,
     "after": lambda own, other: points(other.ends + 1).reach(own.starts, row_start(own.starts)),
 }
@@ -44,9 +50,9 @@ def _edges_before(found: Stretches) -> Stretches:
 
 def _minimal(found: Stretches) -> Stretches:
     """Requires the order of Stretches."""
-    found = found.take(np.diff(found.starts, prepend=-1) != 0)
     soonest_later_end = np.minimum.accumulate(np.append(found.ends, NOWHERE)[::-1])[::-1][1:]
-    return found.take(found.ends < soonest_later_end)
+    found = found.take(found.ends < soonest_later_end)
+    return found.take(np.diff(found.starts, prepend=-1) != 0)
 
 
 def _filled(source: Source, found: Stretches) -> I64:
@@ -97,8 +103,7 @@ def _(source: Scripted, places: Places) -> Stretches:
 @find_intervals.register
 def _(source: Related, places: Places) -> Stretches:
     found, reference = find_intervals(source.inner, places), find_intervals(source.reference, places)
-    holds = _RELATIONS[source.relation.removeprefix("not_")](found, reference)
-    return found.take(~holds if source.relation.startswith("not_") else holds)
+    return found.take(_RELATIONS[source.relation](found, reference))
 
 
 @find_intervals.register

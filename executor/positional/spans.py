@@ -11,7 +11,6 @@ from esplan.executor.positional.stretches import (
     Stretches,
     merge,
     points,
-    row_start,
 )
 from esplan.planner.queries.spans import (
     Span,
@@ -109,9 +108,7 @@ def _in_any_order(clauses: list[Stretches], slop: int) -> Stretches:
     """Lucene holds one stretch of each clause, tries that window, and replaces the earliest stretch."""
     owners = np.repeat(np.arange(len(clauses)), [len(clause.starts) for clause in clauses])
     starts, ends, _ = map(np.concatenate, zip(*clauses, strict=True))
-    # Of equal stretches, Lucene's heap keeps on top the one whose clause moved last.
-    previous = np.concatenate([np.append(-1, clause.starts)[:-1] for clause in clauses])
-    order = np.lexsort((-np.maximum(previous, row_start(starts) - 1), ends, starts))
+    order = np.lexsort((ends, starts))
     starts, owners = starts[order], owners[order]
     last, filled = starts, np.zeros_like(starts)
     for index, clause in enumerate(clauses):
