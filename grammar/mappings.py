@@ -216,6 +216,7 @@ class IndexPrefixes(Options):
 
 class TextOptions(FieldOptions):
     index: Flag = True
+    doc_values: Flag = False
     store: Flag = False
     index_options: Literal["docs", "freqs", "positions", "offsets"] = "positions"
     term_vector: Literal[

@@ -68,7 +68,7 @@ def parse_point(value: Any, *, ignore_z: bool = True) -> tuple[float, float]:
     if isinstance(value, dict):
         return _from_object(value, ignore_z)
     if isinstance(value, list | tuple):
-        if any(type(number) not in (int, float) for number in value):
+        if not value or type(value[0]) not in (int, float):
             raise _fault("numeric value expected")
         return _pair(list(value), ignore_z)[::-1]
     if not isinstance(value, str):

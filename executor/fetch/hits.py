@@ -107,10 +107,13 @@ class _Fetch:
         for hit in self.hits:
             hit["_score"] = None
         if plan.identified and ROUTING_FIELD in segment.columns:
-            self._set_filled("_routing", segment.routings(rows))
+            self._set_filled("_routing", ["".join(texts) for texts in self._texts(ROUTING_FIELD)])
         if plan.identified and IGNORED_FIELD in segment.columns:
-            column = segment.columns[IGNORED_FIELD]
-            self._set_filled("_ignored", [[name.decode() for name in column.values_of(row)] for row in rows])
+            self._set_filled("_ignored", self._texts(IGNORED_FIELD))
+
+    def _texts(self, name: str) -> list[list[str]]:
+        column = self.segment.columns[name]
+        return [[text.decode() for text in column.values_of(row)] for row in self.rows]
 
     @cached_property
     def _parsed(self) -> list[Json]:

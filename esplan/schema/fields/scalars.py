@@ -149,7 +149,9 @@ class IpField(FieldType):
 class BinaryField(FieldType):
     kind = "binary"
     model = BinaryOptions
-    column = "terms"
+
+    def prepare(self, environment: Environment) -> None:
+        self.column = "terms" if self.doc_values or self.stored else None
 
     def require_searchable(self) -> None:
         raise EsplanError("Binary fields do not support searching", code="not-searchable")
@@ -159,7 +161,8 @@ class BinaryField(FieldType):
         return False
 
     def parse(self, value: Any) -> bytes | None:
-        return BinaryFormat().parse(text_of(value)) if self.doc_values or self.stored else None
+        text = text_of(value)
+        return BinaryFormat().parse(text) if self.column else None
 
     def from_source(self, value: Any) -> Any:
         return value

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from esplan.grammar.mappings import SearchAsYouTypeOptions, TextOptions
-from esplan.runtime.errors import EsplanError
+from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.schema.analysis import Analyzer, Token
 from esplan.schema.analysis.tokens import Filter, Stream
 from esplan.schema.fields.base import Environment, FieldType, field_type
@@ -33,6 +33,8 @@ class TextField(StringField):
         self.choose_similarity(environment)
         self._choose_analyzers(environment)
         self._check_options()
+        if self.doc_values:  # The column holds whole values.
+            self.column, self.index_analyzer = "terms", None
 
     def _choose_analyzers(self, environment: Environment) -> None:
         options, analysis = self.options, environment.analysis
@@ -60,6 +62,10 @@ class TextField(StringField):
 
     def _check_options(self) -> None:
         options = self.options
+        if self.doc_values and self.indexed:
+            raise Unsupported(
+                "[doc_values] on a text field that is also indexed", help="add a keyword multi-field"
+            )
         for option in ("fielddata", "index_phrases", "index_prefixes"):
             if getattr(options, option) and not self.indexed:
                 raise EsplanError(f"Cannot set {option} on unindexed field [{self.name}]")
@@ -71,8 +77,13 @@ class TextField(StringField):
                 f"min_chars [{prefixes.min_chars}] must be less than max_chars [{prefixes.max_chars}]"
             )
 
+    def require_searchable(self) -> None:
+        if self.doc_values:
+            raise Unsupported(f"Searching the doc values of the text field [{self.name}]")
+        super().require_searchable()
+
     def require_column(self) -> None:
-        if not self.fielddata:
+        if not self.aggregatable:
             index = f" in [{self._index_name}]" if self._index_name else ""
             raise EsplanError(
                 f"Fielddata is disabled on [{self.name}]{index}. Text fields are not optimised for "
