@@ -131,16 +131,20 @@ def unite(parts: Sequence[Keys], *, distinct: bool = True) -> tuple[Keys, list[A
     if not terms:
         keys, codes = _distinct_numbers(np.concatenate(filled))  # type: ignore[arg-type]
     elif len(terms) < len(filled):
-        raise EsplanError(
-            "Merging/Reducing the aggregations failed because the field you gave in the aggregation query "
-            "existed as two different types in two different indices"
-        )
+        raise mixed_types()
     elif len(terms) == 1 and distinct:
         keys, codes = terms[0], np.arange(len(terms[0]))
     else:
         keys, by_part = Terms.union(terms)
         codes = np.concatenate(by_part)
     return keys, cut(codes, [len(part) for part in parts])
+
+
+def mixed_types() -> EsplanError:
+    return EsplanError(
+        "Merging/Reducing the aggregations failed because the field you gave in the aggregation query "
+        "existed as two different types in two different indices"
+    )
 
 
 def _distinct_numbers(numbers: Array) -> tuple[Array, Array]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from time import perf_counter_ns
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -25,6 +26,7 @@ A = TypeVar("A", bound=type["Aggregator[Any]"])
 
 MAX_BUCKETS = 65_536  # The default of search.max_buckets.
 
+_COMMON_FAMILIES = ("terms", "summaries", "histograms")  # Loading all would delay the first search.
 _classes: dict[type[Aggregation], type[Aggregator[Any]]] = {}
 
 
@@ -117,6 +119,9 @@ def runs(node: type[Aggregation]) -> Callable[[A], A]:
 
 
 def aggregator(node: Aggregation) -> Aggregator[Any]:
+    if type(node) not in _classes:
+        for family in _COMMON_FAMILIES:
+            import_module(f"esplan.executor.aggregations.kinds.{family}")
     if type(node) not in _classes:
         import_submodules("esplan.executor.aggregations.kinds")
     return _classes[type(node)](node)

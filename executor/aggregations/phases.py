@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from esplan.executor.aggregations.axes import mixed_types
 from esplan.executor.aggregations.base import MAX_BUCKETS, Piece, Reduction, aggregator, attach
 from esplan.executor.aggregations.pipelines import buckets_in, run_pipelines
 from esplan.executor.aggregations.profile import Timing
@@ -21,6 +22,7 @@ from esplan.runtime.json import Json
 if TYPE_CHECKING:
     from esplan.executor.searcher import Searcher
 
+_PRINTED_BYTES = {"keyword", "ip", "binary"}
 _ONLY_RESULT = frozen(np.zeros(1, np.int64))
 
 
@@ -79,7 +81,14 @@ def _best_nodes(versions: Sequence[tuple[Aggregation, ...]]) -> tuple[Aggregatio
         return versions[0]
     best = []
     for nodes in zip(*versions, strict=True):
-        node = max(nodes, key=lambda each: (each.mapped, each.result_type == "dterms"))
+        node = max(
+            nodes,
+            key=lambda each: (sum(source.mapped for source in each.reads), each.result_type == "dterms"),
+        )
+        if isinstance(node, MultiBucket):
+            for sources in zip(*(each.reads for each in nodes), strict=True):
+                if len({source.format.type for source in sources if source.mapped} & _PRINTED_BYTES) > 1:
+                    raise mixed_types()
         best.append(replace(node, subs=_best_nodes([each.subs for each in nodes])) if node.subs else node)
     return tuple(best)
 

@@ -134,7 +134,7 @@ def _moving_function(node: nodes.MovingFunction, buckets: list[Json]) -> None:
     spend(len(values) * min(node.window, len(values)) * PYTHON_STEP)
     for end, (bucket, _) in enumerate(present, node.shift):
         result = node.script.number(values=values[max(end - node.window, 0) : max(end, 0)])
-        _put_value(node, bucket, math.nan if result is None else result)
+        _put_value(node, bucket, result or 0.0)
 
 
 _NORMALIZERS = {

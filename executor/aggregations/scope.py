@@ -42,7 +42,7 @@ class Members(NamedTuple):
     rows: I32
     groups: I64
 
-    def where(self, kept: Array) -> Members:
+    def where(self, kept: Array | slice) -> Members:
         return Members(self.rows[kept], self.groups[kept])
 
 

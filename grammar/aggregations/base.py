@@ -1,12 +1,13 @@
 """What all aggregations share, and the step from `{name: {kind: body}}` to the model of that kind."""
 
 import re
+from importlib import import_module
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import PlainValidator, WithJsonSchema, model_validator
 
 from esplan.grammar.base import AnyCase, Model, Scalar
-from esplan.grammar.faults import Faults, did_you_mean, each_fault, malformed, parse
+from esplan.grammar.faults import PARSING, Faults, did_you_mean, each_fault, malformed, parse
 from esplan.grammar.scripts import Script
 from esplan.runtime.errors import EsplanError, JsonPath, Unsupported
 from esplan.runtime.json import Json
@@ -33,6 +34,7 @@ UNSUPPORTED_AGGREGATIONS = frozenset(
         "time_series",
     }
 )
+_COMMON_FAMILIES = ("terms", "metrics", "histograms", "filters")  # Loading all would delay the start.
 _FORBIDDEN_IN_NAMES = re.compile(r"[\[\]>]")
 _TOKENS = {str: "VALUE_STRING", bool: "VALUE_BOOLEAN", list: "START_ARRAY", type(None): "VALUE_NULL"}
 
@@ -50,6 +52,8 @@ class AggregationModel(Model):
 
     kind: ClassVar[str]
     has_buckets: ClassVar[bool] = False
+    fault_type: ClassVar[str] = "x_content_parse_exception"
+    """What Elasticsearch calls a key that it does not know here, or a value of the wrong type."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -77,6 +81,18 @@ class ValueOptions(Model):
             reason = "Required one of fields [field, script], but none were specified. "
             raise EsplanError(reason, code="missing-key")
         return self
+
+
+class BucketModel(AggregationModel):
+    has_buckets: ClassVar[bool] = True
+
+
+class ValueBuckets(BucketModel, ValueOptions):
+    pass
+
+
+class SingleBucketModel(BucketModel):
+    pass
 
 
 class Definition(NamedTuple):
@@ -115,7 +131,7 @@ def aggregation_models() -> dict[str, type[AggregationModel]]:
 def _parse_definition(name: str, entry: Any, at: JsonPath, depth: int) -> Definition:
     kind, subs_key = _check_entry(name, entry, at)
     model = _models.get(kind) or _find_model(kind, (*at, kind))
-    body = parse(model, model.unwrap(entry[kind]), *at, kind)
+    body = _parse_body(model, entry[kind], (*at, kind))
     if subs_key is None:
         return Definition(name, body, entry.get("meta"))
     subs = parse_aggregations(entry[subs_key], (*at, subs_key), depth + 1)
@@ -128,6 +144,15 @@ def _parse_definition(name: str, entry: Any, at: JsonPath, depth: int) -> Defini
             help="only bucket aggregations hold others; put the two side by side",
         )
     return Definition(name, body, entry.get("meta"), subs, subs_key)
+
+
+def _parse_body(model: type[AggregationModel], json: Json, at: JsonPath) -> AggregationModel:
+    try:
+        return parse(model, model.unwrap(json), *at)
+    except Faults as error:
+        if error.type == PARSING and error.code in ("unknown-key", "wrong-type"):
+            error.type = model.fault_type
+        raise
 
 
 def _check_entry(name: str, entry: Any, at: JsonPath) -> tuple[str, str | None]:
@@ -158,6 +183,10 @@ def _check_entry(name: str, entry: Any, at: JsonPath) -> tuple[str, str | None]:
 
 
 def _find_model(kind: str, at: JsonPath) -> type[AggregationModel]:
+    for family in _COMMON_FAMILIES:
+        import_module(f"esplan.grammar.aggregations.{family}")
+        if kind in _models:
+            return _models[kind]
     if kind in aggregation_models():
         return _models[kind]
     if kind in UNSUPPORTED_AGGREGATIONS:

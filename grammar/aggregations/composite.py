@@ -5,8 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from esplan.grammar.aggregations.base import Direction, ValueOptions
-from esplan.grammar.aggregations.buckets import BucketModel
+from esplan.grammar.aggregations.base import BucketModel, Direction, ValueOptions
 from esplan.grammar.aggregations.histograms import DateInterval, NumberInterval
 from esplan.grammar.base import AnyCase, Choice, Flag, Integer, OneOrMany, Scalar
 from esplan.grammar.queries.geo import BoundingBox

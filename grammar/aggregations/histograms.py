@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from esplan.grammar.aggregations.buckets import ValueBuckets
+from esplan.grammar.aggregations.base import ValueBuckets
 from esplan.grammar.aggregations.terms import Order
 from esplan.grammar.base import Count, Flag, Integer, Model, Number, Scalar
 from esplan.grammar.queries.geo import BoundingBox

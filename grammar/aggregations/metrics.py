@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from esplan.grammar.aggregations.base import AggregationModel, ValueOptions
 from esplan.grammar.base import AnyCase, Flag, Integer, Model, Number, OneOrMany
+from esplan.grammar.faults import PARSING
 from esplan.grammar.scripts import Script
 from esplan.runtime.errors import EsplanError
 
@@ -174,6 +175,7 @@ class StringStatsModel(ValueMetric):
 
 class MatrixStatsModel(AggregationModel):
     kind: ClassVar[str] = "matrix_stats"
+    fault_type: ClassVar[str] = PARSING
 
     fields: Annotated[tuple[str, ...], Field(min_length=1)]
     missing: dict[str, Number] = Field(default_factory=dict)

@@ -4,8 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, Field, model_validator
 
-from esplan.grammar.aggregations.base import Direction, ValueOptions
-from esplan.grammar.aggregations.buckets import BucketModel, ValueBuckets
+from esplan.grammar.aggregations.base import BucketModel, Direction, ValueBuckets, ValueOptions
 from esplan.grammar.base import AnyCase, Count, Flag, Integer, Model, Number, OneOrMany, Scalar
 from esplan.grammar.queries import AnyQuery
 from esplan.grammar.scripts import Script

@@ -3,21 +3,29 @@
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from typing import Any, TypedDict, TypeVar
+from importlib import import_module
+from typing import Any, NamedTuple, TypedDict, TypeVar
 
 from esplan.grammar.aggregations import Definition
 from esplan.grammar.aggregations.base import AggregationModel
+from esplan.grammar.hits import FieldAndFormat
 from esplan.planner.aggregations.tree import Aggregation, AggregationsPlan, Node, Pipeline
 from esplan.planner.context import Context
 from esplan.planner.tree import Query
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
-from esplan.runtime.plugins import import_submodules
 
 M = TypeVar("M", bound=AggregationModel)
 Compile = Callable[[M, "Site"], Node]
 
 _functions: dict[type[AggregationModel], Compile[Any]] = {}
+
+
+class Search(NamedTuple):
+    """What `top_hits` takes from the request: the query that its highlights mark, and `fields`."""
+
+    query: Query | None
+    fields: tuple[FieldAndFormat, ...]
 
 
 class Naming(TypedDict):
@@ -54,7 +62,7 @@ class Site:
         try:
             with nullcontext() if level == "" else ctx.nested(level):
                 plan = Siblings(
-                    ctx, self.siblings.query, definition.subs, (*self.parents, definition)
+                    ctx, self.siblings.search, definition.subs, (*self.parents, definition)
                 ).compile()
         finally:
             ctx.steps = body_steps
@@ -69,7 +77,7 @@ class Siblings:
     """The definitions under one `aggs`. Each is compiled when first asked for, so after those it reads."""
 
     ctx: Context
-    query: Query | None
+    search: Search
     definitions: Sequence[Definition]
     parents: tuple[Definition, ...]
     compiled: dict[str, Node] = field(default_factory=dict)
@@ -119,21 +127,21 @@ def compiles(model: type[M]) -> Callable[[Compile[M]], Compile[M]]:
 
 
 def compile_aggregations(
-    definitions: Sequence[Definition], ctx: Context, query: Query | None = None
+    definitions: Sequence[Definition],
+    ctx: Context,
+    query: Query | None = None,
+    fields: tuple[FieldAndFormat, ...] = (),
 ) -> AggregationsPlan:
-    """The tree of a request's `aggs`. `query` is what the highlights of `top_hits` mark.
-
-    The places of its faults start at the root of the request.
-    """
+    """The tree of a request's `aggs`. The places of its faults start at the root of the request."""
     outer = ctx.steps
     ctx.steps = ("aggregations" if isinstance(ctx.body, dict) and "aggregations" in ctx.body else "aggs",)
     try:
-        return Siblings(ctx, query, definitions, ()).compile()
+        return Siblings(ctx, Search(query, fields), definitions, ()).compile()
     finally:
         ctx.steps = outer
 
 
 def _find_function(model: type[AggregationModel]) -> Compile[Any]:
-    import_submodules("esplan.planner.aggregations")
+    import_module(model.__module__.replace(".grammar.", ".planner."))  # A family has one name in both.
     function = _functions[model] = next(_functions[base] for base in model.__mro__ if base in _functions)
     return function

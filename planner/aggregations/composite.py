@@ -35,8 +35,8 @@ class Composite(MultiBucket):
     after: tuple[Value | None, ...] | None = None
 
     @property
-    def mapped(self) -> bool:
-        return all(part.source.mapped for part in self.parts)
+    def reads(self) -> tuple[Source, ...]:
+        return tuple(part.source for part in self.parts)
 
 
 @compiles(models.CompositeModel)

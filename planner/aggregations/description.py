@@ -84,7 +84,7 @@ def _describe_all(
 
 
 def _describe(node: Aggregation, place: _Place, facts: Facts) -> Description:
-    sources = _sources(node)
+    sources = node.reads
     known = [facts(source.field) for source in sources if source.field and not source.script]
     single = all(each.single_valued for each in known if each)
     is_summary = isinstance(
@@ -123,13 +123,6 @@ def _describe(node: Aggregation, place: _Place, facts: Facts) -> Description:
     return Description(node.name, node.kind, reads, strategy, buckets, _describe_all(node, inner, facts))
 
 
-def _sources(node: Aggregation) -> tuple[Source, ...]:
-    if isinstance(node, composite.Composite):
-        return tuple(part.source for part in node.parts)
-    source: Source | None = getattr(node, "source", None)
-    return (source,) if source else getattr(node, "sources", ())
-
-
 def _key_count(source: Source, steps: Steps | None, facts: Facts, *, with_empty: bool = False) -> int | None:
     known = facts(source.field) if source.field and not source.script else None
     if known is None:
@@ -157,7 +150,7 @@ def _bucket_count(node: Aggregation, facts: Facts) -> int | None:
 @_bucket_count.register(terms.Ranked)
 @_bucket_count.register(terms.SignificantTerms)
 def _(node: Any, facts: Facts) -> int:
-    return _at_most(node.thresholds.size, [_key_count(source, None, facts) for source in _sources(node)])
+    return _at_most(node.thresholds.size, [_key_count(source, None, facts) for source in node.reads])
 
 
 @_bucket_count.register

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from esplan.grammar.aggregations import buckets as models
+from esplan.grammar.aggregations import filters as models
 from esplan.planner.aggregations.compiler import Site, compiles
 from esplan.planner.aggregations.sources import ANY, SCALARS, Source, compile_source
 from esplan.planner.aggregations.tree import Aggregation, MultiBucket, SingleBucket, walk

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from esplan.grammar.aggregations import histograms as models
-from esplan.grammar.aggregations.buckets import SingleBucketModel
+from esplan.grammar.aggregations.base import SingleBucketModel
 from esplan.planner.aggregations.compiler import Site, compiles
 from esplan.planner.aggregations.paths import BY_KEY, Order, compile_order
 from esplan.planner.aggregations.rounding import (

@@ -9,6 +9,7 @@ from esplan.planner.aggregations.sources import SCALARS, Source, compile_source
 from esplan.planner.aggregations.tree import Metric
 from esplan.planner.fetch import FetchPlan, compile_fetch
 from esplan.planner.sort import ByScore, Sort, compile_sort
+from esplan.planner.tree import Query
 from esplan.runtime.errors import EsplanError, JsonPath
 
 _FIRST_HIT = ("hits", "hits", 0)
@@ -22,6 +23,7 @@ class TopHits(Metric):
     skip: int
     size: int
     fetch: FetchPlan = field(compare=False)
+    named: tuple[tuple[str, Query], ...] = ()
     track_scores: bool = False
     explain: bool = False
 
@@ -50,10 +52,6 @@ class TopMetrics(Metric):
     sources: tuple[Source, ...]
 
     @property
-    def mapped(self) -> bool:
-        return all(source.mapped for source in self.sources)
-
-    @property
     def outputs(self) -> dict[str, JsonPath]:
         numbers = (
             name
@@ -78,13 +76,17 @@ def _top_hits(model: models.TopHitsModel, site: Site) -> Metric:
             "by changing the [index.max_inner_result_window] index level setting.",
             "size",
         )
-    fetch = compile_fetch(model, site.ctx, site.siblings.query)
+    query, fields = site.siblings.search
+    fetch = compile_fetch(
+        model if model.fields else model.model_copy(update={"fields": fields}), site.ctx, query
+    )
     return TopHits(
         **site.naming,
         sort=compile_sort(model.sort, site.ctx),
         skip=model.from_,
         size=model.size,
         fetch=fetch if site.ctx.nested_path is None else replace(fetch, inner_hits={}),
+        named=tuple(site.ctx.named.items()),
         track_scores=model.track_scores,
         explain=model.explain,
     )

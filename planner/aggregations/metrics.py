@@ -34,10 +34,6 @@ BOXPLOT = ("min", "max", "q1", "q2", "q3", "lower", "upper")
 class ValueMetric(Metric):
     source: Source
 
-    @property
-    def mapped(self) -> bool:
-        return self.source.mapped
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Statistic(ValueMetric):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypedDict
 
 from esplan.grammar.aggregations import pipelines as models
-from esplan.grammar.aggregations.buckets import SingleBucketModel
+from esplan.grammar.aggregations.base import SingleBucketModel
 from esplan.grammar.scripts import Script
 from esplan.planner.aggregations import paths
 from esplan.planner.aggregations.compiler import Naming, Site, compiles
@@ -171,7 +171,7 @@ def _along_series(model: models.SeriesModel, site: Site) -> _Reading:
         rule = "must have a histogram, date_histogram or auto_date_histogram as parent"
         orphan = "" if parent else " but doesn't have a parent"
         raise invalid_path(f"{model.kind} aggregation [{site.definition.name}] {rule}{orphan}")
-    if getattr(parent.body, "min_doc_count", 0) != 0:
+    if getattr(parent.body, "min_doc_count", 0) != 0 and model.kind != "serial_diff":
         what = f"parent histogram of {model.kind} aggregation [{site.definition.name}]"
         raise invalid_path(f"{what} must have min_doc_count of 0")
     return _reading(model, site)

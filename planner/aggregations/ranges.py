@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from esplan.grammar.aggregations import buckets as models
+from esplan.grammar.aggregations import ranges as models
 from esplan.planner.aggregations.compiler import Site, compiles
 from esplan.planner.aggregations.sources import (
     ADDRESSES,

@@ -11,7 +11,7 @@ from esplan.grammar.aggregations.base import ValueOptions
 from esplan.grammar.base import as_text
 from esplan.planner.aggregations.compiler import Site
 from esplan.planner.tree import Value
-from esplan.runtime.errors import EsplanError
+from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.schema.fields import FieldType
 from esplan.schema.fields.formats import ValueFormat
 from esplan.schema.mapping import Mapping
@@ -156,6 +156,12 @@ def _read_field(
         what = f"Field [{options.field}] of type [{field.type}]"
         reason = f"{what} is not supported for aggregation [{site.naming['kind']}]"
         raise site.refusal(reason, "field", code="wrong-type")
+    stated = _stated_kind(options, site, kinds) or kind
+    if stated != kind and not {stated, kind} <= {*NUMBERS}:
+        if stated == "keyword":
+            raise Unsupported(f"reading a [{field.type}] field as strings", at=(*site.ctx.at, "value_type"))
+        reason = f"Field type [{field.type}] is incompatible with specified value_type [{options.value_type}]"
+        raise site.refusal(reason, "value_type", code="wrong-type")
     if kind == "date" or field.type == "date_range":
         pattern = options.format or field.options.format
         format = Format("date", pattern, zone, field.options.locale)
@@ -174,7 +180,8 @@ def _with_script(source: Source, options: ValueOptions, site: Site) -> Source:
         raise site.refusal(f"value source of type [{source.kind}] is not supported by scripts", "script")
     with site.ctx.inside("script"):
         script = compile_script(options.script, site.ctx, Purpose.AGGREGATION)
-    if source.field is not None and source.kind in ("long", "unsigned_long"):
+    whole = _KIND_OF_VALUE_TYPE.get(options.value_type or "", options.value_type) == "long"
+    if source.field is not None and source.kind in ("long", "unsigned_long") and not whole:
         return replace(source, script=script, kind="double")
     return replace(source, script=script)
 

@@ -44,10 +44,6 @@ class Thresholds:
 class ValueBuckets(MultiBucket):
     source: Source
 
-    @property
-    def mapped(self) -> bool:
-        return self.source.mapped
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Ranked(MultiBucket):
@@ -62,10 +58,6 @@ class Ranked(MultiBucket):
 class Terms(Ranked):
     source: Source
     key_filter: KeyFilter | None = None
-
-    @property
-    def mapped(self) -> bool:
-        return self.source.mapped
 
     @property
     def needs_all_shards(self) -> bool:
@@ -84,10 +76,6 @@ class Terms(Ranked):
 class MultiTerms(Ranked):
     sources: tuple[Source, ...]
     key_filters: tuple[KeyFilter | None, ...]
-
-    @property
-    def mapped(self) -> bool:
-        return all(source.mapped for source in self.sources)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from esplan.runtime.errors import JsonPath
 from esplan.runtime.json import Json
+
+if TYPE_CHECKING:
+    from esplan.planner.aggregations.sources import Source
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -58,9 +61,10 @@ class Aggregation(Node):
     pipelines: tuple[Pipeline, ...] = ()
 
     @property
-    def mapped(self) -> bool:
-        """Whether this index knows the fields. Of several indices, one that does shapes the result."""
-        return True
+    def reads(self) -> tuple[Source, ...]:
+        """The sources of its own values."""
+        source: Source | None = getattr(self, "source", None)
+        return (source,) if source else getattr(self, "sources", ())
 
     @property
     def needs_all_shards(self) -> bool:

@@ -46,6 +46,7 @@ class CompositeAggregator(BucketAggregator[Composite]):
         return eligible[grouped.first_of_each(buckets.parents[eligible], columns, self.node.size)]
 
     def reduce(self, pieces: Sequence[Piece], size: int, reduction: Reduction) -> list[Json]:
+        Reduction(reduction.max_buckets).check_room(self.node.size)
         parts = self.node.parts
         merged = merge(pieces, size, len(parts))
         chosen = self._page(merged.buckets, None)

@@ -22,7 +22,7 @@ from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 from esplan.runtime.patience import PYTHON_STEP, spend
 from esplan.storage.ragged import lengths_of, spans
-from esplan.storage.terms import pack
+from esplan.storage.terms import Terms, pack
 
 V = TypeVar("V", bound=nodes.ValueMetric)
 
@@ -83,7 +83,15 @@ class CardinalityAggregator(CountingAggregator[nodes.Cardinality]):
         return Buckets.of(split(scope, scope.axis(self.node.source), values=bool(scope.shard.doc_counts)))
 
     def numbers(self, pieces: Sequence[Piece], size: int) -> statistics.Numbers:
-        return {"value": lengths_of(grouped.starts(merge(pieces, size).buckets.parents, size))}
+        """No term equals a number, which another index may have in the same field."""
+        terms = [piece for piece in pieces if isinstance(piece.part.keys[0], Terms)]
+        numbers = [piece for piece in pieces if not isinstance(piece.part.keys[0], Terms)]
+        counts = (
+            lengths_of(grouped.starts(merge(each, size).buckets.parents, size))
+            for each in (terms, numbers)
+            if each
+        )
+        return {"value": sum(counts, np.zeros(size, np.int64))}
 
     def reduce(self, pieces: Sequence[Piece], size: int, reduction: Reduction) -> list[Json]:
         return [{"value": count} for count in self.numbers(pieces, size)["value"].tolist()]
@@ -135,7 +143,7 @@ def _hdr_table(found: Distribution, points: Sequence[float], digits: int, ranks:
     if ranks:
         return np.array([100 * found.count(first(found.values) <= point) / found.sizes for point in points])
     percents = np.array(points)[:, None]
-    values = found.nth(np.ceil(np.nextafter(percents, -1) / 100 * found.sizes) - 1)
+    values = found.nth(np.floor(percents / 100 * found.sizes + 0.5) - 1)
     finest = width(grouped.least(found.groups, np.where(found.values > 0, found.values, np.inf), found.size))
     return np.where((percents > 0) & (values > 0), first(values) + width(values) - finest, first(values))
 

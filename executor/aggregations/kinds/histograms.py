@@ -22,10 +22,10 @@ from esplan.planner.aggregations.sources import Source
 from esplan.planner.printing import java_double
 from esplan.runtime.arrays import I64, Array
 from esplan.runtime.json import Json
-from esplan.runtime.patience import PYTHON_STEP, spend
 from esplan.schema.fields.ranges import RangeField
 from esplan.storage.column import Column
 from esplan.storage.ragged import spans, starts_of
+from esplan.storage.terms import Terms
 
 
 @runs(Histogram)
@@ -48,12 +48,11 @@ class HistogramAggregator(BucketAggregator[Histogram]):
         node, steps, columns = self.node, self.node.steps, []
         field = scope.shard.searcher.mapping.field(node.source.field or "")
         assert isinstance(field, RangeField)
+        dtype = np.dtype(field.element.column).newbyteorder(">")
         for column, rows in zip(scope.columns(node.source), scope.distinct_rows(), strict=True):
             owners, ordinals = column.pairs(rows)
-            spend(len(ordinals) * PYTHON_STEP)
-            lows, highs = (
-                np.array([field.ends(term) for term in column.take(ordinals)], np.float64).reshape(-1, 2).T
-            )
+            assert isinstance(column.values, Terms)
+            lows, highs = column.values.blob.view(dtype).reshape(-1, 2)[ordinals].astype(np.float64).T
             floor, ceiling = _open_ends(node.hard_bounds)
             lows, highs = np.maximum(lows, floor), np.minimum(highs, ceiling)
             inside = lows <= highs

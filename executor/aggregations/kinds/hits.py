@@ -12,8 +12,7 @@ from esplan.executor.aggregations.axes import take
 from esplan.executor.aggregations.base import Aggregator, Piece, Reduction, gather, runs
 from esplan.executor.aggregations.readings import announce, entries
 from esplan.executor.aggregations.scope import Scope, joined
-from esplan.executor.explain import explain_rows
-from esplan.executor.fetch import fetch_hits
+from esplan.executor.hits import add_matched_queries, explain_docs, render_hits
 from esplan.executor.sorting import Hit, in_order, sort_ranks, top_sorted
 from esplan.planner.aggregations.hits import TopHits, TopMetrics
 from esplan.planner.aggregations.paths import Path
@@ -67,10 +66,6 @@ def _merged(pieces: Sequence[Piece], size: int, sort: Sort) -> list[list[Json]]:
     return [[dict(hit.group) for hit in in_order(sort, hits)] for hits in by_target]
 
 
-def _sort_values(sort: Sort, hit: Hit) -> list[Any]:
-    return [key.render(value) for key, value in zip(sort, hit.values, strict=True)]
-
-
 @runs(TopHits)
 class TopHitsAggregator(Aggregator[TopHits]):
     def collect(self, scope: Scope) -> Best:
@@ -85,18 +80,15 @@ class TopHitsAggregator(Aggregator[TopHits]):
         return Best(by_group, shown, grouped.totals(groups, None, scope.size), top_scores)
 
     def _fetch(self, scope: Scope, hits: list[Hit]) -> dict[int, Json]:
-        node, searcher, docs = self.node, scope.shard.searcher, np.array([hit.doc for hit in hits], np.int64)
-        fetched = fetch_hits(node.fetch, searcher, docs)
-        for hit, shown in zip(hits, fetched, strict=True):
-            shown["_score"] = hit.score
-            if node.sort:
-                shown["sort"] = _sort_values(node.sort, hit)
-        for leaf, rows, places in searcher.by_leaf(docs) if node.explain else ():
-            for place, explanation in zip(
-                places.tolist(), explain_rows(searcher, scope.shard.scoring, leaf, rows), strict=True
+        node, searcher, docs = self.node, scope.shard.searcher, [hit.doc for hit in hits]
+        rendered = render_hits(node.fetch, node.sort, searcher, hits)
+        add_matched_queries(rendered, dict(node.named), searcher, docs)
+        if node.explain:
+            for shown, explanation in zip(
+                rendered, explain_docs(searcher, scope.shard.scoring, docs), strict=True
             ):
-                fetched[place]["_explanation"] = explanation.to_json()
-        return dict(zip(docs.tolist(), fetched, strict=True))
+                shown["_explanation"] = explanation.to_json()
+        return dict(zip(docs, rendered, strict=True))
 
     def reduce(self, pieces: Sequence[Piece], size: int, reduction: Reduction) -> list[Json]:
         node = self.node
@@ -124,7 +116,7 @@ class TopMetricsAggregator(Aggregator[TopMetrics]):
         columns = [_least_values(scope, source, docs) for source in node.sources]
         shown = {
             doc: {
-                "sort": _sort_values(node.sort, hit),
+                "sort": [node.sort[0].render(hit.values[0])],
                 "metrics": dict(zip(node.fields, values, strict=True)),
             }
             for (doc, hit), *values in zip(hits.items(), *columns, strict=True)

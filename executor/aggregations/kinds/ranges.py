@@ -14,6 +14,7 @@ from esplan.executor.aggregations.kinds.filters import LayeredAggregator
 from esplan.executor.aggregations.readings import announce
 from esplan.executor.aggregations.scope import Scope
 from esplan.planner.aggregations import ranges as nodes
+from esplan.planner.aggregations.tree import walk
 from esplan.runtime.arrays import F64, I64
 from esplan.runtime.json import Json
 from esplan.schema import geo
@@ -25,7 +26,21 @@ class RangeAggregator(LayeredAggregator[nodes.Ranges]):
     def collect(self, scope: Scope) -> list[Buckets]:
         node = self.node
         axes = scope.shard.remember(node.source, (node.intervals, node.distance), lambda: self._layers(scope))
-        return [self.descend(self.split(scope, axis)) for axis in axes]
+        layers = [self.descend(self.split(scope, axis)) for axis in axes]
+        if any(sub.needs_all_shards for sub in walk(node.subs)):
+            layers.append(self._empty_buckets(scope, layers))
+        return layers
+
+    def _empty_buckets(self, scope: Scope, layers: list[Buckets]) -> Buckets:
+        """For sub-aggregations that say something even about no documents."""
+        announce(scope.size * len(self.node.intervals))
+        empty = np.ones((scope.size, len(self.node.intervals)), np.bool_)
+        for layer in layers:
+            empty[layer.parents, np.asarray(layer.keys[0])[layer.codes[0]]] = False
+        parents, keys = empty.nonzero()
+        nobody = Scope(scope.shard, len(keys), lambda: [part.where(slice(0)) for part in scope.members])
+        subs = [sub.run(nobody) for sub in self.subs]
+        return Buckets(parents, [keys], [np.arange(empty.shape[1])], np.zeros_like(keys), subs)
 
     def _layers(self, scope: Scope) -> list[Axis]:
         """As few axes as hold all ranges without overlap. A range's key is its position."""

@@ -14,17 +14,21 @@ from esplan.executor.aggregations.base import Piece, Reduction, gather, runs
 from esplan.executor.aggregations.buckets import BucketAggregator, Buckets, chosen_buckets, merge
 from esplan.executor.aggregations.heuristics import Frequencies, score
 from esplan.executor.aggregations.keys import key_filter_flags
+from esplan.executor.aggregations.readings import announce
 from esplan.executor.aggregations.scope import Scope
 from esplan.executor.aggregations.splitting import split
 from esplan.executor.aggregations.statistics import spelled
+from esplan.executor.nesting import level_bits, parents_of
 from esplan.grammar.base import as_text
 from esplan.planner.aggregations.terms import SignificantTerms, SignificantText
+from esplan.planner.tree import Bool
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I64
 from esplan.runtime.json import Json
 from esplan.runtime.patience import PYTHON_STEP, spend
 from esplan.schema.source import values_at
 from esplan.storage.column import Column
+from esplan.storage.ragged import changes
 from esplan.storage.terms import Terms
 
 DUPLICATE_RUN = 6  # Elasticsearch takes this many terms in a row, seen before, for copied text.
@@ -44,9 +48,23 @@ class SignificantTermsAggregator(BucketAggregator[SignificantTerms]):
         return scope.axis(self.node.source, None, self.node.key_filter)
 
     def background_frequencies(self, background: Scope, axis: Axis) -> I64:
-        """By code."""
-        found = split(background, axis)
-        return grouped.totals(found.codes[0], found.counts, axis.width)
+        """By code. A document counts once, however many of its nested objects hold the term."""
+        field = background.shard.searcher.mapping.field(self.node.source.field or "")
+        if field is None or field.nested_path is None:
+            found = split(background, axis)
+            return grouped.totals(found.codes[0], found.counts, axis.width)
+        frequencies = np.zeros(axis.width + 1, np.int64)
+        for leaf, bits, lookup in zip(
+            background.shard.searcher.leaves, background.bits, axis.lookups, strict=True
+        ):
+            announce(len(lookup.column.ords))
+            rows, ordinals = lookup.column.pairs()
+            holders = parents_of(leaf.segment, rows).astype(np.int64)
+            pairs = np.unique(
+                (holders * len(frequencies) + lookup.table[ordinals])[bitsets.contains(bits, holders)]
+            )
+            frequencies += np.bincount(pairs % len(frequencies), minlength=len(frequencies))
+        return frequencies
 
     def collect(self, scope: Scope) -> Buckets:
         node, axis, background = self.node, self.axis(scope), self._background(scope)
@@ -63,16 +81,13 @@ class SignificantTermsAggregator(BucketAggregator[SignificantTerms]):
         return self.descend(found, chosen, Background(sizes, total, frequencies[chosen]))
 
     def _background(self, scope: Scope) -> Scope:
-        """Without a filter it is every row, as Lucene counts them: also nested and deleted ones."""
+        """Without a filter, deleted documents count too, as in Lucene's statistics."""
         searcher = scope.shard.searcher
-        if self.node.background is None:
-            return Scope.of_bits(
-                scope.shard, [bitsets.full(leaf.segment.row_count) for leaf in searcher.leaves]
-            )
-        plan = searcher.plan(self.node.background, scores=False)
-        return Scope.of_bits(
-            scope.shard, [searcher.matching(plan, leaf, leaf.live) for leaf in searcher.leaves]
-        )
+        filters = tuple(query for query in (self.node.background, searcher.alias_filter) if query)
+        if not filters:
+            return Scope.of_bits(scope.shard, [level_bits(leaf.segment, None) for leaf in searcher.leaves])
+        plan = searcher.plan(Bool(filter=filters), scores=False)
+        return Scope.of_bits(scope.shard, [searcher.matching(plan, leaf) for leaf in searcher.leaves])
 
     def reduce(self, pieces: Sequence[Piece], size: int, reduction: Reduction) -> list[Json]:
         node, merged = self.node, merge(pieces, size)
@@ -84,7 +99,9 @@ class SignificantTermsAggregator(BucketAggregator[SignificantTerms]):
         frequencies = grouped.totals(*gather(merged.pieces, lambda part: part.extra.frequencies), len(counts))
         scores = score(node.heuristic, Frequencies(counts, sizes[parents], frequencies, totals[parents]))
         eligible = ((scores > 0) & (counts >= node.thresholds.min_doc_count)).nonzero()[0]
-        chosen = eligible[grouped.first_of_each(parents[eligible], [-scores[eligible]], node.thresholds.size)]
+        chosen = eligible[
+            grouped.first_of_each(parents[eligible], [-scores[eligible], -eligible], node.thresholds.size)
+        ]
         buckets = chosen_buckets(merged, chosen, node.source.format, reduction)
         for bucket, value, frequency in zip(
             buckets, scores[chosen].tolist(), frequencies[chosen].tolist(), strict=True
@@ -133,13 +150,12 @@ class SignificantTextAggregator(SignificantTermsAggregator):
                 spend(axis.width * 10 * PYTHON_STEP)
                 ordinals = np.fromiter(map(postings.terms.find, axis.keys), np.int64, axis.width)
                 known = (ordinals >= 0).nonzero()[0]
-                if self.node.background is None:
+                if bitsets.count(bits) == leaf.segment.row_count:
                     frequencies[known] += postings.doc_freq[ordinals[known]]
-                else:
-                    counts = [
-                        bitsets.contains(bits, postings.rows(term)).sum() for term in ordinals[known].tolist()
-                    ]
-                    frequencies[known] += np.array(counts, np.int64)
+                    continue
+                for code, term in zip(known.tolist(), ordinals[known].tolist(), strict=True):
+                    holders = parents_of(leaf.segment, postings.rows(term))
+                    frequencies[code] += bitsets.contains(bits, holders[changes(holders)]).sum()
         return frequencies
 
 

@@ -78,8 +78,9 @@ def test_weighted_average_takes_one_weight_a_document():
     docs = [{"v": [1, 2], "w": 3}, {"v": 10}, {"v": 5, "w": 2}, {"w": [1, 2]}]
     shop, fields = Shop({"v": "long", "w": "long"}, docs), {"value": {"field": "v"}, "weight": {"field": "w"}}
     assert shop.one("weighted_avg", **fields) == {"value": 19 / 8}
-    with pytest.raises(EsplanError, match="more than one weight"):
+    with pytest.raises(EsplanError) as caught:
         shop.one("weighted_avg", value={"field": "w"}, weight={"field": "w"})
+    assert "more than one weight" in caught.value.root_cause()["reason"]
 
 
 def test_string_stats():

@@ -1,30 +1,20 @@
-"""Aggregations whose buckets the request names: filters, ranges, samples and related documents."""
+"""Aggregations that pick their documents by a query, a relation or chance."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import AliasChoices, Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
-from esplan.grammar.aggregations.base import AggregationModel, ValueOptions
-from esplan.grammar.base import AnyCase, Count, Flag, Integer, Model, Number, OneOrMany, Scalar
+from esplan.grammar.aggregations.base import BucketModel, SingleBucketModel, ValueOptions
+from esplan.grammar.base import Count, Flag, Integer, Number
+from esplan.grammar.faults import PARSING
 from esplan.grammar.queries import AnyQuery
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 
 
-class BucketModel(AggregationModel):
-    has_buckets: ClassVar[bool] = True
-
-
-class ValueBuckets(BucketModel, ValueOptions):
-    pass
-
-
-class SingleBucketModel(BucketModel):
-    pass
-
-
 class FilterModel(SingleBucketModel):
     kind: ClassVar[str] = "filter"
+    fault_type: ClassVar[str] = PARSING
 
     query: AnyQuery
 
@@ -37,6 +27,7 @@ class FiltersModel(BucketModel):
     """`filters` is an object of named queries or an array of nameless ones."""
 
     kind: ClassVar[str] = "filters"
+    fault_type: ClassVar[str] = PARSING
 
     filters: Annotated[
         Annotated[dict[str, AnyQuery], Tag("[named]")] | Annotated[tuple[AnyQuery, ...], Tag("[nameless]")],
@@ -66,16 +57,19 @@ class MissingModel(SingleBucketModel, ValueOptions):
 
 class GlobalModel(SingleBucketModel):
     kind: ClassVar[str] = "global"
+    fault_type: ClassVar[str] = PARSING
 
 
 class NestedModel(SingleBucketModel):
     kind: ClassVar[str] = "nested"
+    fault_type: ClassVar[str] = PARSING
 
     path: str
 
 
 class ReverseNestedModel(SingleBucketModel):
     kind: ClassVar[str] = "reverse_nested"
+    fault_type: ClassVar[str] = PARSING
 
     path: str | None = None
 
@@ -96,6 +90,7 @@ class ParentModel(RelativesModel):
 
 class SamplerModel(SingleBucketModel):
     kind: ClassVar[str] = "sampler"
+    fault_type: ClassVar[str] = PARSING
 
     shard_size: Count = 100
 
@@ -124,42 +119,3 @@ class RandomSamplerModel(SingleBucketModel):
             reason = f"[probability] must be between 0.0 and 0.5 or exactly 1.0, was [{probability}]"
             raise EsplanError(reason)
         return probability
-
-
-class Interval(Model):
-    key: str | None = None
-    low: Scalar | None = Field(None, alias="from")
-    high: Scalar | None = Field(None, alias="to")
-
-
-class IpInterval(Interval):
-    mask: str | None = None
-
-
-class RangesModel(ValueBuckets):
-    ranges: OneOrMany[Interval] = ()
-    keyed: Flag = False
-
-
-class RangeModel(RangesModel):
-    kind: ClassVar[str] = "range"
-
-
-class DateRangeModel(RangesModel):
-    kind: ClassVar[str] = "date_range"
-
-    time_zone: str | None = None
-
-
-class IpRangeModel(RangesModel):
-    kind: ClassVar[str] = "ip_range"
-
-    ranges: OneOrMany[IpInterval] = ()
-
-
-class GeoDistanceModel(RangesModel):
-    kind: ClassVar[str] = "geo_distance"
-
-    origin: Any = Field(validation_alias=AliasChoices("origin", "center", "point", "por"))
-    unit: str = "m"
-    distance_type: Annotated[Literal["arc", "plane"], AnyCase] = "arc"
