@@ -20,7 +20,8 @@ class Background:
         """Run `job` after the delay, unless it is waiting already."""
         with self._lock:
             if self.enabled and job not in self._waiting:
-                timer = self._waiting[job] = threading.Timer(delay_millis / 1000, self._run, (job,))
+                seconds = min(delay_millis / 1000, threading.TIMEOUT_MAX / 2)
+                timer = self._waiting[job] = threading.Timer(seconds, self._run, (job,))
                 timer.name, timer.daemon = f"esplan {self._name}", True
                 timer.start()
 

@@ -14,4 +14,5 @@ def write(engine: Engine, asked: Write, body: bytes | None, refresh: Refresh = "
     response = items.responses(refresh)[0][asked.action]
     if response["result"] == "noop":
         response["_shards"] = {"total": 0, "successful": 0, "failed": 0}
+        response.pop("forced_refresh", None)
     return response.pop("status"), response

@@ -131,6 +131,7 @@ class Index:
             shard.flush()
 
     def force_merge(self, max_num_segments: int | None = None, only_expunge_deletes: bool = False) -> None:
+        self.require_open()
         most = max_num_segments if max_num_segments and max_num_segments > 0 else None
         if most and only_expunge_deletes:
             raise invalid_request(

@@ -9,10 +9,10 @@ from esplan.engine.buffer import Stored
 from esplan.engine.index import Index
 from esplan.engine.items import Items, Slots, objects
 from esplan.engine.node import Engine
-from esplan.engine.reads import shown_parts
 from esplan.engine.shard import Shard
 from esplan.engine.updates import Updating
 from esplan.engine.versions import next_version
+from esplan.executor.fetch.document import document_parts
 from esplan.runtime.errors import EsplanError
 from esplan.schema.batch import Batch
 from esplan.schema.documents import parse_documents
@@ -117,11 +117,11 @@ class Indexing:
     def _update(self, slot: int, existing: Stored | None) -> bool:
         """Put the updated document in the place of the body. Returns whether there is anything to write."""
         items = self.items
-        routing = items.routings[slot] = (existing and existing.routing) or items.routings[slot]
+        items.routings[slot] = (existing and existing.routing) or items.routings[slot]
         updating = Updating(self.engine, self.index, items.writes[slot], items.sources[slot])
         op, source = updating.apply(existing)
         if source and updating.returned and updating.returned.enabled:
-            items.returned[slot] = shown_parts(self.index, source, routing, updating.returned)
+            items.returned[slot] = document_parts(self.index.mapping, source, updating.returned)
         items.sources[slot] = source if op == "index" else None
         return op != "noop"
 

@@ -79,13 +79,14 @@ class Items:
             response |= {"_index": self.index_names[slot], "_id": self.ids[slot]}
             response |= {"status": error.status, "error": error.describe()}
             return
-        if refresh == "true" and self.to_write[slot]:
+        if refresh == "true":
             response["forced_refresh"] = True
         if slot in self.returned:
             response["get"] = {"_seq_no": response["_seq_no"], "_primary_term": PRIMARY_TERM, "found": True}
             response["get"] |= self.returned[slot]
         if response["_seq_no"] < 0:  # An upsert whose script chose to do nothing.
             del response["_seq_no"], response["_primary_term"]
+            response["get"] = {"found": False}
 
 
 def objects(values: Sequence[object]) -> Array:

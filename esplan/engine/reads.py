@@ -5,7 +5,6 @@ from typing import Any
 
 from esplan.engine.blocks import require_unblocked
 from esplan.engine.buffer import Stored, find_stored
-from esplan.engine.index import Index
 from esplan.engine.node import Engine
 from esplan.engine.shard import Shard
 from esplan.engine.versions import version_conflict
@@ -52,7 +51,8 @@ def get(
         "_seq_no": stored.seq_no,
         "_primary_term": PRIMARY_TERM,
         "found": True,
-        **shown_parts(found_in, stored.source or b"", stored.routing, wanted, stored_fields),
+        **({"_routing": stored.routing} if stored.routing else {}),
+        **document_parts(found_in.mapping, stored.source or b"", wanted, stored_fields),
     }
 
 
@@ -69,19 +69,6 @@ def mget(engine: Engine, body: Json, index: str | None = None, **defaults: Any) 
     if faults or not gets:
         raise invalid_request(*faults or ["no documents to get"])
     return {"docs": [_get_or_error(engine, each.index or index or "", each, defaults) for each in gets]}
-
-
-def shown_parts(
-    index: Index,
-    source: bytes,
-    routing: str | None,
-    wanted: SourceFilter | None,
-    stored_fields: Sequence[str] | None = None,
-) -> Json:
-    """`_routing`, `_source` and `fields`, as far as the document has them and they are asked for."""
-    return ({"_routing": routing} if routing else {}) | document_parts(
-        index.mapping, source, wanted, stored_fields
-    )
 
 
 def _find(shard: Shard, id: str, realtime: bool) -> Stored | None:

@@ -5,27 +5,32 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from esplan.engine.background import Background
 from esplan.engine.buffer import Buffer
 from esplan.engine.counters import Counters
 from esplan.engine.merge_policy import Leaves
+from esplan.runtime.memory import release_freed_memory
 from esplan.schema.mapping import Mapping
 from esplan.storage.build import build_segment
 from esplan.storage.disk import writing
 from esplan.storage.file import SMALL_FILE_BYTES
 from esplan.storage.folder import Commit, ShardFolder
 from esplan.storage.merge import merge_segments
-from esplan.storage.segment import Segment
 from esplan.storage.snapshot import Snapshot
+
+IDLE_MILLIS = 2_000
 
 
 class Segments:
     """`built` holds every write below `next_seq_no`. `searched` is the one that the last refresh saw."""
 
-    def __init__(self, folder: ShardFolder | None, commit: Commit, counters: Counters) -> None:
+    def __init__(
+        self, folder: ShardFolder | None, commit: Commit, counters: Counters, background: Background
+    ) -> None:
         self.built = self.searched = commit.snapshot
         self.next_seq_no = commit.next_seq_no
         self.merging = threading.RLock()
-        self._folder, self._counters = folder, counters
+        self._folder, self._counters, self._background = folder, counters, background
         self._lock = threading.Lock()
         numbers = [int(leaf.segment.name[1:]) for leaf in self.built.leaves]
         self._numbers = itertools.count(max(numbers, default=-1) + 1)
@@ -46,11 +51,10 @@ class Segments:
             with writing("a segment"):
                 segment = build_segment(name, mapping, buffer.groups, path, self._dictionary())
         with self._lock:
-            before = self.built
             if segment or buffer.replaced:
-                self.built = before.changed(segment, buffer.replaced)
-            self.next_seq_no, after = buffer.next_seq_no, self.built
-        self._discard(before, segment, after)
+                self.built = self.built.changed(segment, buffer.replaced)
+            self.next_seq_no = buffer.next_seq_no
+        self._release_memory_when_idle(buffer.size)
 
     def merge(self, choose: Callable[[Leaves], Leaves]) -> bool:
         """Merge the leaves that `choose` picks, if it picks any. Writes and searches go on meanwhile."""
@@ -59,15 +63,18 @@ class Segments:
                 return False
             size = sum(len(leaf.segment.buffer) for leaf in inputs)
             name, path = self._new_place(size)
+            live = [(leaf.segment, leaf.live) for leaf in inputs if leaf.visible_count]
             with writing("a merged segment"), self._counters.timing("merges"):
-                segment = merge_segments(name, [(leaf.segment, leaf.live) for leaf in inputs], path)
-            self._counters.add(merged_docs=segment.row_count, merged_bytes=size)
+                segment = merge_segments(name, live, path) if live else None
+            self._counters.add(merged_docs=segment.row_count if segment else 0, merged_bytes=size)
             with self._lock:
-                before = self.built
-                self.built = after = before.merged(inputs, segment)
-                if self.searched is before:  # It shows the same documents.
-                    self.searched = after
-            self._discard(before, segment, after)
+                refreshed = self.searched is self.built
+                self.built = self.built.merged(inputs, segment)
+                if refreshed:  # The merge changes nothing that searches find, so they may have it now.
+                    self.searched = self.built
+            if self._folder:
+                self._folder.discard(leaf.segment for leaf in inputs)
+            self._release_memory_when_idle(size)
             return True
 
     def _new_place(self, size: int) -> tuple[str, Path | None]:
@@ -80,8 +87,7 @@ class Segments:
         dictionaries = (leaf.segment.stored_sources.dictionary for leaf in reversed(self.built.leaves))
         return next((dictionary.tobytes() for dictionary in dictionaries if len(dictionary)), b"")
 
-    def _discard(self, before: Snapshot, added: Segment | None, after: Snapshot) -> None:
-        if self._folder:
-            kept = {leaf.segment for leaf in after.leaves}
-            known = (added, *(leaf.segment for leaf in before.leaves))
-            self._folder.discard(segment for segment in known if segment and segment not in kept)
+    def _release_memory_when_idle(self, size: int) -> None:
+        if size > SMALL_FILE_BYTES:
+            self._background.cancel(release_freed_memory)  # While a load goes on, the memory is used again.
+            self._background.schedule(release_freed_memory, IDLE_MILLIS)

@@ -42,7 +42,7 @@ class Shard:
         self._buffer, self._sealed = Buffer(), deque[Buffer]()
         self._buffer_bytes = max(BUFFER_BYTES // mapping.settings.number_of_shards, LEAST_BUFFER_BYTES)
         commit = self.folder.read_commit() if self.folder else EMPTY_COMMIT
-        self._segments = Segments(self.folder, commit, self.counters)
+        self._segments = Segments(self.folder, commit, self.counters, self._background)
         self._tombstones = dict(commit.tombstones)
         self._committed = commit.snapshot, commit.next_seq_no
         self.next_seq_no = commit.next_seq_no
@@ -195,7 +195,9 @@ class Shard:
     def _capture(self) -> Commit:
         assert self.log
         with self._lock:
-            return Commit(*self._segments.capture(), self.log.generation, dict(self._tombstones))
+            snapshot, end = self._segments.capture()
+            tombstones = {id: stone for id, stone in self._tombstones.items() if stone.seq_no < end}
+            return Commit(snapshot, end, self.log.generation, tombstones)
 
     def _recover(self, folder: ShardFolder, commit: Commit) -> Log:
         folder.remove_strays(commit)

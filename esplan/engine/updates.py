@@ -47,6 +47,7 @@ class Updating:
             known = {"_source": document, "_version": existing.version, "_routing": existing.routing}
             op, document = self._run(update.script, {"op": "index", **known})
         else:
+            _encode(update.doc)  # What nests too deeply to be written is also too deep to merge.
             op = "index" if _merge(document, update.doc or {}) or not update.detect_noop else "noop"
         if op == "index":
             return "index", _encode(document)
@@ -91,7 +92,9 @@ def _parse(body: bytes) -> Update:
 
 
 def _faults(update: Update, *, conditional: bool) -> Iterator[str]:
-    if conditional and (update.upsert is not None or update.doc_as_upsert):
+    if conditional and update.upsert is not None:
+        yield "upsert requests don't support `if_seq_no` and `if_primary_term`"
+    if conditional and update.doc_as_upsert:
         yield "compare and write operations can not be used with upsert"
     if update.script is None and update.doc is None:
         yield "script or doc is missing"

@@ -16,7 +16,7 @@ import mmh3
 import numpy as np
 
 from esplan.runtime.arrays import I32, I64, U8, Array
-from esplan.storage.ragged import lengths_of, narrowed, spans, starts_of
+from esplan.storage.ragged import gather, lengths_of, narrowed, spans, starts_of
 from esplan.storage.terms import pack
 
 GENERATED_LENGTH = 20  # as in Elasticsearch: 15 bytes in URL-safe base64
@@ -94,9 +94,8 @@ class Ids:
         keys = self.keys[documents if self.places is None else self.places[documents]]
         if self.text_starts is None:
             return keys, self.text, np.zeros(len(keys), np.int64)
-        starts = self.text_starts.astype(np.int64)
-        lengths = lengths_of(starts)[documents]
-        return keys, self.text[spans(starts[documents], lengths)], lengths
+        text, starts = gather(self.text, self.text_starts, documents)
+        return keys, text, lengths_of(starts)
 
     def take(self, documents: Sequence[int]) -> list[str]:
         keys, places = self.keys.data, range(len(self.keys)) if self.places is None else self.places.data

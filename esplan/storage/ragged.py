@@ -7,6 +7,8 @@ import numpy as np
 
 from esplan.runtime.arrays import I64, Array, Bools
 
+_GATHERED_AT_A_TIME = 1 << 20  # An index takes eight times the room of a byte that it fetches.
+
 
 def starts_of(lengths: Array) -> I64:
     """Where each list starts, and then where the last one ends."""
@@ -44,6 +46,15 @@ def run_starts(first: Bools) -> I64:
 def portions(sizes: Array, limit: int) -> Iterator[tuple[int, int]]:
     """Cuts a sequence into runs of about `limit` in size, each given as a first index and an end."""
     return pairwise(run_starts(changes(sizes.cumsum() // limit)).tolist())
+
+
+def gather(values: Array, starts: Array, chosen: Array) -> tuple[Array, I64]:
+    """The chosen lists end to end, and where each starts."""
+    firsts = starts[chosen].astype(np.int64)
+    lengths = starts[chosen + 1].astype(np.int64) - firsts
+    cuts = portions(lengths, _GATHERED_AT_A_TIME)
+    pieces = [values[spans(firsts[first:end], lengths[first:end])] for first, end in cuts]
+    return np.concatenate([values[:0], *pieces]), starts_of(lengths)
 
 
 def stable_order(keys: Array) -> I64:

@@ -57,12 +57,11 @@ class Snapshot:
 
     @classmethod
     def of(cls, leaves: Iterable[Leaf]) -> Snapshot:
-        """The leaves that still have a document, each at its base."""
+        """Each leaf at its base. One with no live document stays, since it counts in statistics."""
         placed, base = [], 0
         for leaf in leaves:
-            if leaf.visible_count:
-                placed.append(leaf if leaf.base == base else replace(leaf, base=base))
-                base += leaf.segment.row_count
+            placed.append(leaf if leaf.base == base else replace(leaf, base=base))
+            base += leaf.segment.row_count
         return cls(tuple(placed))
 
     def changed(self, added: Segment | None, deleted: Sequence[int]) -> Snapshot:
@@ -71,16 +70,15 @@ class Snapshot:
         seq_nos = np.array(deleted, np.int64)
         return Snapshot.of(leaf.without(seq_nos) if deleted else leaf for leaf in leaves)
 
-    def merged(self, inputs: Sequence[Leaf], result: Segment) -> Snapshot:
+    def merged(self, inputs: Sequence[Leaf], result: Segment | None) -> Snapshot:
         """With `result` in place of adjacent leaves of an earlier snapshot. Later deletions carry over."""
-        now = {leaf.segment: leaf for leaf in self.leaves}
-        merged = Leaf.of(result)
-        for before in inputs:
-            after = now.pop(before.segment, None)
-            if after is None or after.visible_count < before.visible_count:
-                gone = before.visible if after is None else before.visible & ~after.visible
-                rows = bitsets.to_flags(gone, before.segment.row_count).nonzero()[0]
-                merged = merged.without(before.segment.seq_nos(rows))
-        return Snapshot.of(
-            sorted([*now.values(), merged], key=lambda leaf: int(leaf.segment.stored_seq_nos[0]))
-        )
+        first = [leaf.segment for leaf in self.leaves].index(inputs[0].segment)
+        end = first + len(inputs)
+        gone = np.concatenate(list(map(_deleted_between, inputs, self.leaves[first:end])))
+        merged = [Leaf.of(result).without(gone)] if result else []
+        return Snapshot.of([*self.leaves[:first], *merged, *self.leaves[end:]])
+
+
+def _deleted_between(before: Leaf, after: Leaf) -> I64:
+    rows = bitsets.to_flags(before.visible & ~after.visible, before.segment.row_count).nonzero()[0]
+    return before.segment.seq_nos(rows)

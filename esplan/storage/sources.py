@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 LEVEL = 2
 DICTIONARY_BYTES = 64 << 10
 TRAINING_BYTES = 1 << 20  # Less than this is stored as it is: it is too little to learn from, or to matter.
-TRAINING_DOCUMENTS = 64
+SAMPLE_BYTES = 4096
 RECOMPRESSED_BYTES = 8 << 20  # at a time
 
 
@@ -51,15 +52,19 @@ class Sources:
 
 
 def train(sources: Sequence[bytes]) -> bytes:
-    """A dictionary for documents like these, or none if they are too few."""
+    """A dictionary for documents like these, or none if there is too little of them."""
     size = sum(map(len, sources))
-    if size < TRAINING_BYTES or len(sources) < TRAINING_DOCUMENTS:
+    if size < TRAINING_BYTES:
         return b""
     import zstandard
 
-    step = min(size // TRAINING_BYTES, len(sources) // TRAINING_DOCUMENTS)
-    samples: list[Any] = [source[:DICTIONARY_BYTES] for source in sources[::step]]
-    return zstandard.train_dictionary(DICTIONARY_BYTES, samples, k=200, d=8, level=LEVEL).as_bytes()
+    # Training wants many samples, so a long document gives several.
+    cut = [source[at : at + SAMPLE_BYTES] for source in sources for at in range(0, len(source), SAMPLE_BYTES)]
+    samples: list[Any] = random.Random(0).sample(cut, len(cut) * TRAINING_BYTES // size)
+    try:
+        return zstandard.train_dictionary(DICTIONARY_BYTES, samples, k=200, d=8, level=LEVEL).as_bytes()
+    except zstandard.ZstdError:  # They are too odd to learn from.
+        return b""
 
 
 def encode(sources: Sequence[bytes], dictionary: bytes) -> Json:

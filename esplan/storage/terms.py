@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from esplan.runtime.arrays import I32, I64, U8, U64, Array, frozen
-from esplan.storage.ragged import changes, lengths_of, spans, starts_of
+from esplan.storage.ragged import changes, gather, lengths_of, starts_of
 
 _LEADING_BYTES = np.array([(1 << 64) - (1 << (64 - 8 * count)) for count in range(9)], np.uint64)
 
@@ -53,7 +53,7 @@ class Terms:
         order, first = _sort(blob, starts)
         ordinals = np.empty(len(order), np.int32)
         ordinals[order] = first.cumsum() - 1
-        return _gather(blob, starts, order[first]), ordinals
+        return cls.from_arrays(*gather(blob, starts, order[first])), ordinals
 
     @classmethod
     def union(cls, parts: Sequence[Terms]) -> tuple[Terms, list[I32]]:
@@ -102,18 +102,17 @@ class Terms:
 
     def subset(self, ordinals: Array) -> Terms:
         """The terms at `ordinals`, which ascend."""
-        return _gather(self.blob, self.starts, ordinals)
+        return (
+            self
+            if len(ordinals) == len(self)
+            else self.from_arrays(*gather(self.blob, self.starts, ordinals))
+        )
 
 
 def pack(strings: Sequence[bytes]) -> tuple[U8, I64]:
     """Byte strings end to end, and where each starts."""
     lengths = np.fromiter(map(len, strings), np.int64, len(strings))
     return np.frombuffer(b"".join(strings), np.uint8), starts_of(lengths)
-
-
-def _gather(blob: U8, starts: I64, chosen: Array) -> Terms:
-    lengths = lengths_of(starts)[chosen]
-    return Terms.from_arrays(blob[spans(starts[chosen], lengths)], starts_of(lengths))
 
 
 def _words(blob: U8) -> Array:

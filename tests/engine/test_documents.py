@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from esplan.engine import reads
@@ -145,6 +147,28 @@ def test_a_faulty_action_fails_the_bulk_before_any_write(engine, line, why):
         send(engine, {"index": {"_id": "2"}}, {}, line, {})
     assert why in caught.value.reason
     assert not get(engine, "2")["found"]
+
+
+def test_a_mangled_bulk_is_answered_or_refused(engine):
+    rng = random.Random(0)
+    keys = ["_id", "_index", "routing", "version", "version_type", "if_seq_no", "if_primary_term", "_source"]
+    keys += ["dynamic_templates", "op_type", "pipeline", "require_alias", "doc", "upsert", "script"]
+    values = [None, True, 0, 1, -1, 2**63, 1e300, "", "1", "external", "create", [], [{}], {}, {"a": None}]
+
+    def mangled():
+        return {rng.choice(keys): rng.choice(values) for _ in range(rng.randint(0, 2))}
+
+    answered = 0
+    for _ in range(400):
+        action = rng.choice(["index", "create", "update", "delete"])
+        try:
+            items = send(engine, {action: {"_id": "1"} | mangled()}, *[mangled()] * (action != "delete"))
+        except EsplanError as error:
+            assert error.status == 400
+        else:
+            answered += 1
+            assert items[0]["status"] < 500
+    assert answered > 100
 
 
 def test_each_document_of_an_mget_fails_alone(engine):

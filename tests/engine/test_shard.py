@@ -77,6 +77,18 @@ def test_deleted_documents_count_until_a_merge_which_leaves_one_file(tmp_path):
         assert len(list(tmp_path.rglob("*.segment"))) == len(list(tmp_path.rglob("*.log"))) == 1
 
 
+def test_a_wholly_deleted_segment_counts_until_a_merge():
+    with open_engine() as engine:
+        write(engine, "index", "1", {"text": "word"})
+        index = engine.indices["books"]
+        index.refresh()
+        write(engine, "delete", "1")
+        index.refresh()
+        assert shard_stats(index.shards[0])["docs"]["deleted"] == 1
+        index.force_merge(only_expunge_deletes=True)
+        assert not index.shards[0].snapshot().leaves
+
+
 def test_refreshes_and_merges_run_in_the_background():
     with open_engine(deterministic=False) as engine:
         index = engine.create_index("books", {"settings": {"refresh_interval": "1ms"}})

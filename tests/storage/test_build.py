@@ -105,6 +105,14 @@ def test_many_sources_are_compressed(monkeypatch):
     assert len(segment.stored_sources.data) < sum(map(len, plain)) / 2
 
 
+@pytest.mark.parametrize("given", [[b"{}"] * 30_000, [b"x" * 300_000, b"{}"]], ids=["tiny", "huge"])
+def test_sources_of_odd_sizes_come_back(given, monkeypatch):
+    monkeypatch.setattr(sources, "TRAINING_BYTES", 20_000)
+    stored = sources.Sources(**sources.encode([*given[:2]], sources.train(given)))
+    assert stored.take([0, 1]) == given[:2]
+    assert len(stored.data) < 3_000
+
+
 def test_lengths_round_down_as_in_lucene():
     lengths = np.array([0, 23, 40, 41, 100, 1000, 2**31 - 1])
     assert [norms.LENGTHS[code] for code in norms.encode(lengths)] == [0, 23, 40, 40, 96, 984, 2013265944]
