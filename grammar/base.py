@@ -10,6 +10,7 @@ from pydantic_core import core_schema
 T = TypeVar("T")
 
 INT_MAX = 2**31 - 1
+UNKNOWN_FIELD = ("x_content_parse_exception", "[{owner}] unknown field [{key}]")
 
 
 class Model(BaseModel):
@@ -23,6 +24,8 @@ class Model(BaseModel):
 
     unsupported_keys: ClassVar[frozenset[str]] = frozenset()
     """Keys that Elasticsearch accepts here and that esplan refuses by name."""
+    unknown_key: ClassVar[tuple[str, str]] = UNKNOWN_FIELD
+    """The type and the wording of the error for any other key."""
 
 
 class Choice(Model):

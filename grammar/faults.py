@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from esplan.grammar.base import keys_of
+from esplan.grammar.base import UNKNOWN_FIELD, keys_of
 from esplan.runtime.errors import EsplanError, JsonPath, Unsupported
 
 M = TypeVar("M", bound=BaseModel)
@@ -22,6 +22,22 @@ _EXPECTED = {
     "float": "a number",
     "finite": "a finite number",
     "bool": "[true] or [false]",
+}
+_TOKENS = {
+    dict: "START_OBJECT",
+    list: "START_ARRAY",
+    str: "VALUE_STRING",
+    bool: "VALUE_BOOLEAN",
+    type(None): "VALUE_NULL",
+}
+_REMOVED = {  # Keys that old tutorials still show.
+    "range.from": "it was removed: use `gte` or `gt`",
+    "range.to": "it was removed: use `lte` or `lt`",
+    "range.include_lower": "it was removed: use `gte` or `gt`",
+    "range.include_upper": "it was removed: use `lte` or `lt`",
+    "match.type": "it was removed: use `match_phrase` or `match_phrase_prefix`",
+    "match.cutoff_frequency": "it was removed: leave it out",
+    "search.filter": "put it in the `filter` of a `bool` query, or use `post_filter`",
 }
 _BOUNDS = {
     "greater_than": ("gt", "greater than"),
@@ -110,7 +126,11 @@ def _translate(
             fault.at = (*at, *fault.at)
         return faults
     if kind == "extra_forbidden":
-        return [_unknown_key(_models_at(model, location[:-1]), names[-2:][0], str(location[-1]), at)]
+        return [
+            _unknown_key(
+                _models_at(model, location[:-1]), names[-2:][0], details["input"], at, str(location[-1])
+            )
+        ]
     if kind == "missing":
         return [malformed(f"[{names[-1]}] requires [{location[-1]}]", *at, code="missing-key")]
     if isinstance(cause, Exception):
@@ -118,13 +138,20 @@ def _translate(
     return [_wrong_value(details, names[-1], at)]
 
 
-def _unknown_key(models: list[type[BaseModel]], owner: str, key: str, at: JsonPath) -> EsplanError:
+def _unknown_key(
+    models: list[type[BaseModel]], owner: str, value: Any, at: JsonPath, key: str
+) -> EsplanError:
     if any(key in getattr(model, "unsupported_keys", ()) for model in models):
         return Unsupported(f"[{key}] in [{owner}]", at=at)
-    known = sorted(key for model in models for key in keys_of(model))
-    return malformed(
-        f"[{owner}] unknown field [{key}]", *at, code="unknown-key", help=did_you_mean(key, known)
-    )
+    kind, wording = getattr(models[0], "unknown_key", UNKNOWN_FIELD)
+    reason = wording.format(owner=owner, key=key, token=token_of(value))
+    help = _REMOVED.get(f"{owner}.{key}") or did_you_mean(key, sorted(k for m in models for k in keys_of(m)))
+    return EsplanError(reason, kind, code="unknown-key", at=at, help=help)
+
+
+def token_of(value: Any) -> str:
+    """What Elasticsearch's parser calls the start of a JSON value."""
+    return _TOKENS.get(type(value), "VALUE_NUMBER")
 
 
 def _wrong_value(details: ErrorDetails, key: str, at: JsonPath) -> EsplanError:
@@ -132,7 +159,8 @@ def _wrong_value(details: ErrorDetails, key: str, at: JsonPath) -> EsplanError:
     if kind in _BOUNDS:
         bound, words = _BOUNDS[kind]
         if kind == "greater_than_equal" and context[bound] == 0:
-            return EsplanError(f"[{key}] parameter cannot be negative, found [{value}]", at=at)
+            found = " but was" if key == "from" else ", found"
+            return EsplanError(f"[{key}] parameter cannot be negative{found} [{value}]", at=at)
         return EsplanError(f"[{key}] must be {words} [{context[bound]}], found [{value}]", at=at)
     if kind == "literal_error":
         choices = context["expected"].replace(" or ", ", ").replace("'", "")

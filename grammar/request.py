@@ -6,7 +6,7 @@ from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from esplan.grammar.aggregations import Aggregations
 from esplan.grammar.base import INT_MAX, Count, Flag, Integer, Model, Number, OneOrMany, Scalar, keys_of
-from esplan.grammar.faults import closest, parse
+from esplan.grammar.faults import PARSING, closest, parse
 from esplan.grammar.hits import Collapse, HitOptions, InnerHits
 from esplan.grammar.queries import AnyQuery
 from esplan.grammar.queries.base import UNSUPPORTED_QUERIES, Boost, query_models
@@ -60,6 +60,7 @@ class SearchRequest(HitOptions):
     """`"size" in model_fields_set` tells a given value from a default, and so for every key."""
 
     unsupported_keys = frozenset({"rank", "sub_searches", "ext", "project_routing"})
+    unknown_key = (PARSING, "Unknown key for a {token} in [{key}].")
 
     query: AnyQuery | None = None
     post_filter: AnyQuery | None = None

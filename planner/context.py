@@ -39,6 +39,8 @@ class Context:
     """The vector for a model's id and a text."""
     search: Callable[[str, Json], list[Json]] | None = None
     """The hits of a request on another index. None where there is no data."""
+    allowed_metric_scripts: tuple[Collection[str], Collection[str]] | None = None
+    """The inline sources and the stored ids that scripted_metric may run. None allows any."""
     body: Any = None
     """The request as it was written. With it, `at` is a full path."""
     observer: Callable[[QueryModel, Query | EsplanError], None] | None = None

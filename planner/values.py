@@ -156,7 +156,7 @@ def _constant_in_range(field: FieldType, bounds: Bounds | None) -> Query:
 
 
 def _has_value(field: FieldType, ctx: Context) -> Query:
-    if field.kind == "id":
+    if field.name in ("_id", "_seq_no", "_version"):
         return MatchAll()
     if field.kind == "constant":
         return (

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeAlias
 from pydantic import AfterValidator, Field, PlainValidator, ValidationError, WithJsonSchema
 
 from esplan.grammar.base import Model, Number, keys_of
-from esplan.grammar.faults import describe, did_you_mean, explain, malformed
+from esplan.grammar.faults import PARSING, describe, did_you_mean, explain, malformed
 from esplan.runtime.errors import EsplanError, JsonPath, Unsupported
 from esplan.runtime.json import Json
 from esplan.runtime.plugins import import_submodules
@@ -18,6 +18,14 @@ UNSUPPORTED_QUERIES = frozenset(
     {"geo_grid", "geo_shape", "rule", "semantic", "shape", "text_expansion", "weighted_tokens"}
 )
 
+_REMOVED = {
+    "filtered": "use a `bool` with `must` and `filter`",
+    "and": "use a `bool` with `must`",
+    "or": "use a `bool` with `should`",
+    "not": "use a `bool` with `must_not`",
+    "missing": "put an `exists` query in `must_not`",
+    "common": "use `match`",
+}
 _FOR_NULL = "to find documents without a value, put an `exists` query in `must_not`"
 
 _models: dict[str, type["QueryModel"]] = {}
@@ -41,6 +49,7 @@ class QueryModel(Model):
         """The very `{name: body}` that was parsed. Finding it in the request gives the query's place."""
 
     kind: ClassVar[str]
+    unknown_key = (PARSING, "[{owner}] query does not support [{key}]")
 
     boost: Boost = 1.0
     name: Annotated[str | None, Field(alias="_name")] = None
@@ -77,7 +86,9 @@ class FieldQuery(QueryModel):
             raise EsplanError("field name is null or empty")
         if isinstance(options, dict):
             if "field" in options:
-                raise malformed(f"[{cls.kind}] unknown field [field]", field, "field", code="unknown-key")
+                raise malformed(
+                    f"[{cls.kind}] query does not support [field]", field, "field", code="unknown-key"
+                )
             return {"field": field, **cls.respell(options)}
         if cls.short_form is None:
             raise malformed(f"[{cls.kind}] query does not support [{field}]", field, help="give it an object")
@@ -193,7 +204,8 @@ def _find_model(kind: str) -> type[QueryModel]:
         return _models[kind]
     if kind in UNSUPPORTED_QUERIES:
         raise Unsupported(f"the [{kind}] query", at=(kind,))
-    raise malformed(f"unknown query [{kind}]", kind, code="unknown-query", help=did_you_mean(kind, _models))
+    help = f"it was removed: {_REMOVED[kind]}" if kind in _REMOVED else did_you_mean(kind, _models)
+    raise malformed(f"unknown query [{kind}]", kind, code="unknown-query", help=help)
 
 
 def _not_one_query(json: Any) -> QueryModel:

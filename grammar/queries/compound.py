@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 import orjson
 from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
-from esplan.grammar.base import Flag, Model, Number, OneOrMany
+from esplan.grammar.base import UNKNOWN_FIELD, Flag, Model, Number, OneOrMany
 from esplan.grammar.faults import malformed
 from esplan.grammar.queries.base import AnyQuery, QueryModel
 from esplan.grammar.queries.options import MinimumShouldMatch, TieBreaker
@@ -17,6 +17,7 @@ MAX_PINNED = 100
 
 class BoolQuery(QueryModel):
     kind = "bool"
+    unknown_key = UNKNOWN_FIELD
 
     must: OneOrMany[AnyQuery] = ()
     filter: OneOrMany[AnyQuery] = ()

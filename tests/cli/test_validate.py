@@ -184,7 +184,7 @@ def test_a_request_cannot_forge_an_annotation():
     write("a,b.json", {"a\n::error::b%": 1})
     (line,) = run("a,b.json", "--format", "github").stdout.splitlines()
     assert line.startswith("::error file=a%2Cb.json,line=1,col=2,")
-    assert line.endswith(r"[a\n::error::b%25]")
+    assert line.endswith(r"[a\n::error::b%25].")
 
 
 def test_validating_never_loads_numba():
