@@ -13,13 +13,13 @@ _SHORT = " short"  # No request has this key: it marks a script that was written
 class Script(Model):
     """A bare string is short for `{"source": ...}`."""
 
-    source: str | None = Field(None, validation_alias=AliasChoices("source", "inline"))
+    source: str | None = Field(default=None, validation_alias=AliasChoices("source", "inline"))
     id: str | None = None
     lang: str | None = None
     params: dict[str, Any] = Field(default_factory=dict)
     options: dict[str, str] = Field(default_factory=dict)
 
-    is_short: SkipJsonSchema[bool] = Field(False, validation_alias=_SHORT, exclude=True)
+    is_short: SkipJsonSchema[bool] = Field(default=False, validation_alias=_SHORT, exclude=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -100,6 +100,7 @@ def _with_pivot(query: Feature, searcher: Searcher) -> Query:
 def _feature(query: Feature, run: Run) -> Scored:
     rows, weights = _weights(query, run.searcher, run.leaf)
     boost, pivot = np.float32(run.operator.boost), np.float32(query.pivot or 0)
+    scores: Array
     if query.function == "log":
         scores = boost * np.log((pivot + weights).astype(np.float64))
     elif query.function == "sigmoid":
@@ -131,7 +132,8 @@ def _explain_feature(query: Feature, run: Run, row: int, score: np.float32 | Non
     formula, parameters = _FEATURE_WORDS[query.function]
     return match(
         score,
-        f"{query.function.title()} function on the {field} field for the {feature} feature, computed as {formula} from:",
+        f"{query.function.title()} function on the {field} field for the {feature} feature, "
+        f"computed as {formula} from:",
         match(run.operator.boost, "w, weight of this function"),
         *map(match, (query.pivot, query.exponent), parameters),
         match(weights[rows.searchsorted(row)], "S, feature value"),

@@ -95,7 +95,8 @@ def _minimums(query: Covering, run: Run, rows: I32) -> F64:
     if not isinstance(query.minimum, str):
         from esplan.executor.scripts.rows import values
 
-        return np.trunc(np.array(values(query.minimum, run.searcher, run.leaf, rows), np.float64))
+        given = np.array(values(query.minimum, run.searcher, run.leaf, rows), np.float64)
+        return np.asarray(np.trunc(given))
     minimums = np.full(len(rows), np.nan)
     if column := run.searcher.column(run.leaf, query.minimum):
         holders, ordinals = column.pairs(rows)

@@ -151,7 +151,7 @@ def _emitted(script: CompiledScript, searcher: Searcher, leaf: Leaf, field: Fiel
             script.program(variables | {"$emitted": emitted})
             builder.add(rows[places], map(fit, emitted))
         except Thrown:
-            if field.runtime.get("on_script_error") != "continue":
+            if (field.runtime or {}).get("on_script_error") != "continue":
                 raise
 
     run_groups(script, searcher, leaf, rows, None, run)

@@ -26,9 +26,12 @@ if TYPE_CHECKING:
 Places: TypeAlias = slice | Array
 """Some of the rows, by their places among them."""
 
+Runner: TypeAlias = Callable[[Places, dict[str, Any]], None]
+
 BATCH = 1 << 16  # rows whose temporary arrays stay in the cache
 VECTOR_BATCH = 1 << 10
 MAX_SPLITS = 16  # Each split repeats the work before it, so rows that keep differing go on alone.
+_NARROW = (np.float32, np.uint16)  # a float and a char, which do not print as the numbers that they are
 _RUN_STEPS, _ROW_STEPS = 30 * PYTHON_STEP, 10
 _SEE_SOURCE = (
     Purpose.FIELD,
@@ -47,7 +50,7 @@ def run_groups(
     leaf: Leaf,
     rows: Array,
     scores: Array | None,
-    run: Callable[[Places, dict[str, Any]], None],
+    run: Runner,
     alone: bool = False,
 ) -> None:
     """Call `run(places, variables)` until each row has been in one call that did not diverge.
@@ -98,22 +101,20 @@ def spread(value: Any) -> Any:
     return value.spread() if type(value) is Lanes else value
 
 
-def _fill(
-    results: Array, type_name: str, script: CompiledScript, searcher: Searcher, leaf: Leaf, *batch: Any
-) -> None:
+def _filling(results: Array, type_name: str, script: CompiledScript) -> Runner:
     fit = caster(type_name)
 
     def run(places: Places, variables: dict[str, Any]) -> None:
         results[places] = spread(fit(script.program(variables)))
 
-    run_groups(script, searcher, leaf, *batch, run)
+    return run
 
 
 def numbers(
     script: CompiledScript, searcher: Searcher, leaf: Leaf, rows: Array, scores: Array | None = None
 ) -> F64:
     results = np.empty(len(rows))
-    _fill(results, "double", script, searcher, leaf, rows, scores)
+    run_groups(script, searcher, leaf, rows, scores, _filling(results, "double", script))
     return results
 
 
@@ -121,7 +122,7 @@ def flags(
     script: CompiledScript, searcher: Searcher, leaf: Leaf, rows: Array, scores: Array | None = None
 ) -> Bools:
     results = np.empty(len(rows), np.bool_)
-    _fill(results, "boolean", script, searcher, leaf, rows, scores)
+    run_groups(script, searcher, leaf, rows, scores, _filling(results, "boolean", script))
     return results
 
 
@@ -144,9 +145,6 @@ def values(
 
     run_groups(script, searcher, leaf, rows, scores, run)
     return list(results)
-
-
-_NARROW = (np.float32, np.uint16)  # a float and a char, which do not print as the numbers that they are
 
 
 def for_each(

@@ -16,7 +16,8 @@ from esplan.grammar.painless.types import SUPPORTED, UNSUPPORTED
 from esplan.runtime.errors import Unsupported
 
 _LOOSEST_FIRST = (
-    "||", "&&", "|", "^", "&", "== != === !==", "instanceof", "< <= > >=", "<< >> >>>", "=~ ==~", "+ -", "* / %"
+    "||", "&&", "|", "^", "&", "== != === !==", "instanceof",
+    "< <= > >=", "<< >> >>>", "=~ ==~", "+ -", "* / %",
 )  # fmt: skip
 _RANK = {operator: rank for rank, level in enumerate(_LOOSEST_FIRST) for operator in level.split()}
 

@@ -75,7 +75,7 @@ class Member(NamedTuple):
 
 
 class Static(NamedTuple):
-    """A constant or, with `arguments`, a call. A constructor is named `new`; a bare function has no `owner`."""
+    """A constant or, with `arguments`, a call. A constructor is `new`; a bare function has no `owner`."""
 
     offset: int
     owner: str

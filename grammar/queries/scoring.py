@@ -69,9 +69,11 @@ class FunctionOptions(Model):
     @model_validator(mode="after")
     def _one_function(self) -> Self:
         if len(names := self.function_names) > 1:
-            reason = f"failed to parse [function_score] query. already found function [{names[0]}], now encountering"
+            reason = f"failed to parse [function_score] query. already found function [{names[0]}],"
             raise malformed(
-                f"{reason} [{names[1]}].", names[1], help="give each its own entry in `functions`"
+                f"{reason} now encountering [{names[1]}].",
+                names[1],
+                help="give each its own entry in `functions`",
             )
         return self
 

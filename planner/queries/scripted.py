@@ -50,7 +50,8 @@ class Covering(Query):
 
     def __str__(self) -> str:
         source = f"long({self.minimum})" if isinstance(self.minimum, str) else f"script({self.minimum})"
-        return f"CoveringQuery(queries=[{', '.join(sorted(map(str, self.clauses)))}], minimumNumberMatch={source})"
+        clauses = ", ".join(sorted(map(str, self.clauses)))
+        return f"CoveringQuery(queries=[{clauses}], minimumNumberMatch={source})"
 
 
 @compiles(models.ScriptQuery)

@@ -31,7 +31,7 @@ _VARIABLE_TYPES = {"_score": "double"}
 
 
 class Purpose(Enum):
-    """Where a script runs: Elasticsearch's name for that, what it returns, and its variables besides `params`."""
+    """Where a script runs: Elasticsearch's name for it, its result, and its variables besides `params`."""
 
     SCORE = "score", "double", "doc _score explanation"
     FILTER = "filter", "boolean", "doc"
@@ -60,7 +60,8 @@ class CompiledScript:
 
     def __str__(self) -> str:
         params = ", ".join(f"{name}={value}" for name, value in orjson.loads(self.params_json).items())
-        return f"Script{{type=inline, lang='painless', idOrCode='{self.source}', options={{}}, params={{{params}}}}}"
+        code = f"type=inline, lang='painless', idOrCode='{self.source}'"
+        return f"Script{{{code}, options={{}}, params={{{params}}}}}"
 
     @property
     def needs_score(self) -> bool:

@@ -68,7 +68,7 @@ def type_of(value: Any) -> type:
     """The type of a value, or of each of its lanes."""
     kind = type(value)
     if kind is Lanes:
-        return bool if value.table.dtype == np.bool_ else value.table.dtype.type  # type: ignore[no-any-return]
+        return bool if value.table.dtype == np.bool_ else value.table.dtype.type
     return kind
 
 

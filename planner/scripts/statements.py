@@ -26,7 +26,7 @@ _JAVA_KINDS: dict[type[Exception], str] = {
     EsplanError: "IllegalArgumentException",
     RecursionError: LIMIT,
 }
-_FAULTS = (Thrown, *_JAVA_KINDS)
+_FAULTS: tuple[type[Exception], ...] = (Thrown, *_JAVA_KINDS)
 _VALUES_ONLY = (
     s.Literal,
     s.Regex,

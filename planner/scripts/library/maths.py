@@ -130,7 +130,8 @@ def _of_char(function: Callable[[str], Any]) -> Callable[..., Any]:
 
 
 for _name, _on_text in {
-    "isDigit": str.isdecimal, "isLetter": str.isalpha, "isLetterOrDigit": str.isalnum, "isWhitespace": str.isspace,
-    "isUpperCase": str.isupper, "isLowerCase": str.islower, "toUpperCase": str.upper, "toLowerCase": str.lower,
+    "isDigit": str.isdecimal, "isLetter": str.isalpha, "isLetterOrDigit": str.isalnum,
+    "isWhitespace": str.isspace, "isUpperCase": str.isupper, "isLowerCase": str.islower,
+    "toUpperCase": str.upper, "toLowerCase": str.lower,
 }.items():  # fmt: skip
     static(f"Character.{_name}")(_of_char(_on_text))

@@ -31,7 +31,7 @@ def _hash_code(value: Any) -> Any:
         return java_string_hash(value)
     if not isinstance(value, np.generic):
         raise Thrown(f"[hashCode] of [{type_name(value)}] is outside the Painless that esplan runs.")
-    bits = value.view(f"i{value.itemsize}") if value.dtype.kind == "f" else value
+    bits: Any = value.view(f"i{value.itemsize}") if value.dtype.kind == "f" else value
     return (bits ^ bits >> 32 if value.itemsize == 8 else bits).astype(np.int32)
 
 

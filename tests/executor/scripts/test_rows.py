@@ -13,16 +13,43 @@ from esplan.runtime.errors import EsplanError
 from tests.executor.scripts import shop
 
 LEAVES = [
-    "doc['views'].value", "doc['need'].value", "doc['sizes'].size()", "_score", "doc['added'].value.monthValue",
-    "(doc['price'].empty ? 0.5f : doc['price'].value)", "doc['color'].value.length()", "doc['place'].lat",
-    "doc['added'].value.toInstant().toEpochMilli()", "3", "-7L", "0.1f", "2.5", "2147483647", "params.w",
-]  # fmt: skip
+    "doc['views'].value",
+    "doc['need'].value",
+    "doc['sizes'].size()",
+    "_score",
+    "doc['added'].value.monthValue",
+    "(doc['price'].empty ? 0.5f : doc['price'].value)",
+    "doc['color'].value.length()",
+    "doc['place'].lat",
+    "doc['added'].value.toInstant().toEpochMilli()",
+    "3",
+    "-7L",
+    "0.1f",
+    "2.5",
+    "2147483647",
+    "params.w",
+]
 FORMS = [
-    "({} + {})", "({} - {})", "({} * {})", "({} / {})", "({} % {})", "-({})", "(int)({})", "(long)({})", "(float)({})",
-    "(byte)({})", "((long)({}) >>> (int)({}))", "((int)({}) ^ (int)({}))", "({} > {} ? {} : {})", "Math.log({})",
-    "Math.round({})", "Math.pow({}, {})", "Math.max({}, {})", "saturation({}, {})",
+    "({} + {})",
+    "({} - {})",
+    "({} * {})",
+    "({} / {})",
+    "({} % {})",
+    "-({})",
+    "(int)({})",
+    "(long)({})",
+    "(float)({})",
+    "(byte)({})",
+    "((long)({}) >>> (int)({}))",
+    "((int)({}) ^ (int)({}))",
+    "({} > {} ? {} : {})",
+    "Math.log({})",
+    "Math.round({})",
+    "Math.pow({}, {})",
+    "Math.max({}, {})",
+    "saturation({}, {})",
     "(doc['sold'].value && {} != {} ? 1 : {})",
-]  # fmt: skip
+]
 BODIES = [
     "{}",
     "def x = {}; if (x < {}) {{ x += {} }} return x",

@@ -27,7 +27,8 @@ ARITHMETIC = {
     "2147483647 + 1L": "2147483648",
     "1L << 65": "2",
     "(-8 >>> 28) + ' ' + (-8L >>> 60) + ' ' + (-8 >> 1)": "15 15 -4",
-    "(int)3.9e20 + ':' + (long)-3.9e20 + ':' + (byte)300 + (char)97 + (int)Double.NaN": "2147483647:-9223372036854775808:44a0",
+    "(int)3.9e20 + ':' + (long)-3.9e20 ": "2147483647:-9223372036854775808",
+    "'' + (byte)300 + (char)97 + (int)Double.NaN": "44a0",
     "1f / 3": "0.33333334",
     "1.0 / 0": "Infinity",
     "5 & 3 | 8 ^ 1": "9",
@@ -45,7 +46,7 @@ CONTROL = {
     "if (1 > 2) { return 1 }": "null",
     "if (1 > 2) { 1 } else { 2 } // the last expression is the result": "2",
     "def x = null; x?.foo ?: 'default'": "default",
-    "try { Integer.parseInt('x') } catch (NumberFormatException e) { return e.getMessage() }": 'For input string: "x"',
+    "try { Integer.parseInt('x') } catch (NumberFormatException e) { e.message }": 'For input string: "x"',
     "def x = 5; x instanceof Integer && !(x instanceof Long) && x instanceof Number": "true",
 }
 LIBRARY = {
@@ -64,13 +65,17 @@ LIBRARY = {
     "[1, 2, 3].stream().mapToInt(Integer::intValue).sum()": "6",
     "double[] d = new double[3]; d[1] = 2; d[-2] + d.length": "5.0",
     "def m = ['a': 1, 'b': 2]; m.keySet().removeIf(k -> k == 'a'); m.b++; m": "{b=3}",
-    "def m = [:]; m.merge('a', 1, (a, b) -> a + b); m.computeIfAbsent('b', k -> []).add(1); m": "{a=1, b=[1]}",
+    "def m = [:]; m.merge('a', 1, Integer::sum); m.computeIfAbsent('b', k -> []).add(1); m": "{a=1, b=[1]}",
     "new HashSet([1, 1, 2]).size()": "2",
     "ZonedDateTime.parse('2020-01-31T10:15:30Z').plusMonths(1)": "2020-02-29T10:15:30Z",
-    "ZonedDateTime.parse('2020-01-31T10:15:00+02:00').withZoneSameInstant(ZoneId.of('Europe/Berlin'))": "2020-01-31T09:15+01:00[Europe/Berlin]",
-    "ChronoUnit.MONTHS.between(ZonedDateTime.parse('2020-01-31T10:15:30Z'), ZonedDateTime.parse('2021-03-01T10:15:29Z'))": "12",
-    "Instant.ofEpochMilli(1500000000120L).atZone(ZoneId.of('UTC')).format(DateTimeFormatter.ofPattern('yyyy/MM/dd HH'))": "2017/07/14 02",
-    "ZonedDateTime.of(2020, 2, 29, 1, 2, 3, 0, ZoneId.of('Z')).dayOfWeek.getDisplayName(TextStyle.FULL, Locale.ENGLISH)": "Saturday",
+    "ZonedDateTime.parse('2020-01-31T10:15:00+02:00')"
+    ".withZoneSameInstant(ZoneId.of('Europe/Berlin'))": "2020-01-31T09:15+01:00[Europe/Berlin]",
+    "ChronoUnit.MONTHS.between(ZonedDateTime.parse('2020-01-31T10:15:30Z'), "
+    "ZonedDateTime.parse('2021-03-01T10:15:29Z'))": "12",
+    "Instant.ofEpochMilli(1500000000120L).atZone(ZoneId.of('UTC'))"
+    ".format(DateTimeFormatter.ofPattern('yyyy/MM/dd HH'))": "2017/07/14 02",
+    "ZonedDateTime.of(2020, 2, 29, 1, 2, 3, 0, ZoneId.of('Z'))"
+    ".dayOfWeek.getDisplayName(TextStyle.FULL, Locale.ENGLISH)": "Saturday",
     "MovingFunctions.max(new double[] {1.0, 2.0, Double.NaN})": "2.0",
 }
 
@@ -150,7 +155,10 @@ def test_limits(source, limit, monkeypatch):
 
 def test_an_update_changes_a_copy():
     before = {"op": "index", "_source": {"views": 1, "ratio": 0.5}}
-    source = "for (entry in params.entrySet()) { ctx._source[entry.getKey()] = entry.getValue(); } ctx._source.views += params.inc"
+    source = """
+        for (entry in params.entrySet()) { ctx._source[entry.getKey()] = entry.getValue(); }
+        ctx._source.views += params.inc
+    """
     after = compiled(source, Purpose.UPDATE, inc=2).update(before)
     assert after["_source"] == {"views": 3, "ratio": 0.5, "inc": 2}
     assert before["_source"] == {"views": 1, "ratio": 0.5}
