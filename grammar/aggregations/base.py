@@ -150,8 +150,9 @@ def _parse_body(model: type[AggregationModel], json: Json, at: JsonPath) -> Aggr
     try:
         return parse(model, model.unwrap(json), *at)
     except Faults as error:
-        if error.type == PARSING and error.code in ("unknown-key", "wrong-type"):
-            error.type = model.fault_type
+        for fault in error.faults:
+            if fault.type == PARSING and fault.code in ("unknown-key", "wrong-type"):
+                fault.type = model.fault_type
         raise
 
 

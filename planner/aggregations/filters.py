@@ -9,6 +9,7 @@ from esplan.planner.aggregations.tree import Aggregation, MultiBucket, SingleBuc
 from esplan.planner.compiler import compile_query
 from esplan.planner.context import MAX_CLAUSES
 from esplan.planner.tree import MatchNone, Query, Term
+from esplan.schema.fields.special import JoinField
 
 _NOTHING = MatchNone()
 _NOT_SAMPLED = (
@@ -170,10 +171,8 @@ def _reverse_nested(model: models.ReverseNestedModel, site: Site) -> Aggregation
 
 @compiles(models.RelativesModel)
 def _relatives(model: models.RelativesModel, site: Site) -> Aggregation:
-    from esplan.planner.queries.joins import parent_of
-
-    field = next((field for field in site.ctx.mapping.fields.values() if field.kind == "join"), None)
-    parent = field and parent_of(model.type, field)
+    field = next((field for field in site.ctx.mapping.fields.values() if isinstance(field, JoinField)), None)
+    parent = field.parent_of.get(model.type) if field else None
     if field is None or parent is None:
         return Joined(**site.contents())
     sides = Term(field.name, parent), Term(field.name, model.type)

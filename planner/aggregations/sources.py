@@ -101,7 +101,7 @@ def compile_source(
     field = site.ctx.mapping.field(options.field) if options.field is not None else None
     if field is None:
         kind = _stated_kind(options, site, kinds) or next(iter(kinds))
-        source = Source(kind, Format(kind, options.format, zone))
+        source = Source(kind, Format(kind) if kind == "keyword" else Format(kind, options.format, zone))
     else:
         source = _read_field(field, options, site, kinds, zone)
     if options.format is not None or zone is not None:

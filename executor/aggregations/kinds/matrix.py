@@ -126,15 +126,15 @@ class MatrixStatsAggregator(Aggregator[MatrixStats]):
                     for key, table in tables.items()
                 },
             }
-            for index, name in enumerate(fields)
+            for index, name in sorted(enumerate(fields), key=lambda each: _hash_order(each[1], len(fields)))
         ]
         return {
             "doc_count": count,
-            "fields": sorted(described, key=lambda field: _hash_slot(field["name"], len(fields))),
+            "fields": described,
         }
 
 
-def _hash_slot(name: str, count: int) -> int:
+def _hash_order(name: str, count: int) -> tuple[int, str]:
     """Elasticsearch lists the fields in the order of a HashMap."""
     code = java_string_hash(name) % 2**32
-    return (code ^ code >> 16) % max(16, 1 << (count * 4 // 3 - 1).bit_length())
+    return (code ^ code >> 16) % max(16, 1 << (count * 4 // 3 - 1).bit_length()), name
