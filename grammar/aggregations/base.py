@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeAlia
 from pydantic import PlainValidator, WithJsonSchema, model_validator
 
 from esplan.grammar.base import AnyCase, Model, Scalar
-from esplan.grammar.faults import PARSING, Faults, did_you_mean, each_fault, malformed, parse
+from esplan.grammar.faults import PARSING, Faults, did_you_mean, each_fault, malformed, parse, token_of
 from esplan.grammar.scripts import Script
 from esplan.runtime.errors import EsplanError, JsonPath, Unsupported
 from esplan.runtime.json import Json
@@ -36,7 +36,6 @@ UNSUPPORTED_AGGREGATIONS = frozenset(
 )
 _COMMON_FAMILIES = ("terms", "metrics", "histograms", "filters")  # Loading all would delay the start.
 _FORBIDDEN_IN_NAMES = re.compile(r"[\[\]>]")
-_TOKENS = {str: "VALUE_STRING", bool: "VALUE_BOOLEAN", list: "START_ARRAY", type(None): "VALUE_NULL"}
 
 _models: dict[str, type["AggregationModel"]] = {}
 
@@ -108,7 +107,7 @@ class Definition(NamedTuple):
 def parse_aggregations(json: Any, at: JsonPath = (), depth: int = 1) -> tuple[Definition, ...]:
     """The definitions in `{name: {kind: body}}`. The places of its faults start with `at`."""
     if not isinstance(json, dict):
-        raise malformed(f"Expected [START_OBJECT] for aggregations, but got a [{_token(json)}]", *at)
+        raise malformed(f"Expected [START_OBJECT] for aggregations, but got a [{token_of(json)}]", *at)
     if depth > MAX_DEPTH:
         reason = f"The nested depth of the aggregation exceeds the maximum nested depth of [{MAX_DEPTH}]"
         raise EsplanError(reason, code="too-deep", at=at)
@@ -162,12 +161,12 @@ def _check_entry(name: str, entry: Any, at: JsonPath) -> tuple[str, str | None]:
         rule = "Aggregation names can contain any character except '[', ']', and '>'"
         raise malformed(f"Invalid aggregation name [{name}]. {rule}", *at)
     if not isinstance(entry, dict):
-        reason = f"Aggregation definition for [{name}] starts with a [{_token(entry)}]"
+        reason = f"Aggregation definition for [{name}] starts with a [{token_of(entry)}]"
         raise malformed(f"{reason}, expected a [START_OBJECT].", *at)
     kind = subs_key = None
     for key, value in entry.items():
         if not isinstance(value, dict):
-            reason = f"Expected [START_OBJECT] under [{key}], but got a [{_token(value)}] in [{name}]"
+            reason = f"Expected [START_OBJECT] under [{key}], but got a [{token_of(value)}] in [{name}]"
             raise malformed(reason, *at, key)
         if key in ("aggs", "aggregations"):
             if subs_key:
@@ -194,10 +193,6 @@ def _find_model(kind: str, at: JsonPath) -> type[AggregationModel]:
         raise Unsupported(f"the [{kind}] aggregation", at=at)
     help = did_you_mean(kind, _models)
     raise malformed(f"Unknown aggregation type [{kind}]", *at, code="unknown-aggregation", help=help)
-
-
-def _token(value: Any) -> str:
-    return _TOKENS.get(type(value), "VALUE_NUMBER")
 
 
 AGGREGATIONS_SCHEMA_MARK = {"type": "object", "title": "Aggregations"}

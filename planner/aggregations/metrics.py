@@ -254,6 +254,9 @@ def _scripted_metric(model: models.ScriptedMetricModel, site: Site) -> Metric:
     def stage(name: str) -> CompiledScript:
         script = getattr(model, f"{name}_script")
         with site.ctx.inside(f"{name}_script"):
+            allowed = site.ctx.allowed_metric_scripts
+            if allowed and script.source not in allowed[0] and script.id not in allowed[1]:
+                raise site.refusal(f"[{name}_script] contains not allowed script: [{site.definition.name}]")
             if shared := sorted(model.params.keys() & script.params.keys()):
                 raise site.refusal(
                     f'Parameter name "{shared[0]}" used in both aggregation and script parameters'
