@@ -57,7 +57,9 @@ class RootOptions(Options):
     routing: Annotated[RoutingOptions, Field(alias="_routing")] = Field(default_factory=RoutingOptions)
     source: Annotated[SourceOptions, Field(alias="_source")] = Field(default_factory=SourceOptions)
     timestamp: Annotated[Json | None, Field(alias="_data_stream_timestamp")] = None
-    dynamic_date_formats: list[str] | None = None
+    dynamic_date_formats: Annotated[
+        list[str] | None, BeforeValidator(lambda formats: [] if formats == "none" else formats)
+    ] = None
     dynamic_templates: list[dict[str, Json]] | None = None
     date_detection: Flag | None = None
     numeric_detection: Flag | None = None
@@ -143,6 +145,7 @@ class LenientOptions(ColumnOptions):
 
 
 class NumberOptions(LenientOptions):
+    null_value: int | Number | None = None
     coerce: Flag | None = None
     time_series_metric: Literal["gauge", "counter"] | None = None
 
@@ -156,9 +159,17 @@ class TokenCountOptions(NumberOptions):
     enable_position_increments: Flag = True
 
 
+class BooleanOptions(LenientOptions):
+    null_value: Flag | None = None
+
+
 class DateOptions(LenientOptions):
     format: str | None = None
     locale: str | None = None
+
+    def canonical(self) -> Json:
+        default = f"strict_date_optional_time{self.type.removeprefix('date')}||epoch_millis"
+        return {key: held for key, held in super().canonical().items() if (key, held) != ("format", default)}
 
 
 class GeoPointOptions(LenientOptions):
@@ -241,7 +252,12 @@ class TextOptions(FieldOptions):
 
     def canonical(self) -> Json:
         prefixes = {"index_prefixes": self.index_prefixes.model_dump()} if self.index_prefixes else {}
-        return super().canonical() | prefixes
+        shown = super().canonical() | prefixes
+        analyzer = shown.pop("analyzer", "default")
+        if analyzer != "default" and self.search_analyzer == analyzer:
+            del shown["search_analyzer"]
+        is_named = analyzer != "default" or self.search_analyzer or self.search_quote_analyzer
+        return shown | {"analyzer": analyzer} if is_named else shown
 
 
 class SearchAsYouTypeOptions(TextOptions):
@@ -281,7 +297,14 @@ class JoinOptions(FieldOptions):
     relations: dict[str, str | list[str]] = Field(default_factory=dict)
 
     def canonical(self) -> Json:
-        return super().canonical() | self.model_dump(include={"eager_global_ordinals", "relations"})
+        relations = {
+            parent: children[0] if isinstance(children, list) and len(children) == 1 else children
+            for parent, children in self.relations.items()
+        }
+        return super().canonical() | {
+            "eager_global_ordinals": self.eager_global_ordinals,
+            "relations": relations,
+        }
 
 
 class RankFeatureOptions(FieldOptions):

@@ -189,7 +189,7 @@ def _without_objects(properties: Json, prefix: str = "") -> Json:
     for name, child in properties.items():
         if type_of(child) != "object":
             flat[prefix + name] = child
-        elif child.keys() <= {"properties"}:
+        elif child.keys() <= {"type", "properties"}:
             flat |= _without_objects(child.get("properties", {}), f"{prefix}{name}.")
         else:
             raise bad_mapping(
@@ -200,11 +200,7 @@ def _without_objects(properties: Json, prefix: str = "") -> Json:
 
 def canonical_field(name: str, definition: Json, current: Json, at: JsonPath) -> Json:
     kind = type_of(definition)
-    if (
-        "type" not in definition
-        and definition
-        and not definition.keys() & {"properties", "enabled", "dynamic"}
-    ):
+    if not definition.keys() & {"type", "properties"} and list(definition) != ["enabled"]:
         raise bad_mapping(f"No type specified for field [{name}]", at)
     if kind in _UNSUPPORTED_TYPES:
         raise Unsupported(f"The field type [{kind}]", at=(*at, "type"))
@@ -217,8 +213,7 @@ def canonical_field(name: str, definition: Json, current: Json, at: JsonPath) ->
         raise bad_mapping(_unknown_parameter(model_of(kind), definition, name, key), (*at, key))
     options = parse_options(model_of(kind), definition, name, at)
     if allowed == "properties":
-        own = _with_stated_defaults(options)
-        return own | _properties(definition, current, at)
+        return {"type": kind} | _with_stated_defaults(options) | _properties(definition, current, at)
     fields = {
         sub: _multi_field(name, sub, child, place) for sub, child, place in _entries(definition, "fields", at)
     }
@@ -282,7 +277,8 @@ def _merge_object(current: Json, update: Json, path: str) -> Json:
             raise EsplanError(reason, "mapper_exception")
     prefix = f"{path}." if path else ""
     properties = _merge_children(current.get("properties", {}), update.get("properties", {}), prefix)
-    return current | update | ({"properties": properties} if properties else {})
+    kept = {"type": "passthrough"} if type_of(current) == "passthrough" else {}
+    return current | update | kept | ({"properties": properties} if properties else {})
 
 
 def _conflicts(current: Json, update: Json) -> list[str]:
@@ -298,11 +294,11 @@ def _conflicts(current: Json, update: Json) -> list[str]:
     return conflicts
 
 
-def printed(definition: Json, *, root: bool = False) -> Json:
+def printed(definition: Json) -> Json:
     """Children in order of name, and `object` named only where nothing else shows it."""
     shown = {k: v for k, v in definition.items() if not (k in ("enabled", "subobjects") and v)}
-    if not root and "type" not in shown and "properties" not in shown:
-        shown = {"type": "object"} | shown
+    if shown.get("type") == "object" and "properties" in shown:
+        del shown["type"]
     for section in _CHILDREN[::-1]:
         if children := shown.pop(section, None):
             shown[section] = {name: printed(children[name]) for name in sorted(children)}

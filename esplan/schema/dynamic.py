@@ -6,11 +6,11 @@ import re
 from typing import Any, NamedTuple
 
 from esplan.grammar.mappings import DynamicTemplate, Patterns
-from esplan.runtime.errors import EsplanError
+from esplan.runtime.errors import EsplanError, JsonPath
 from esplan.runtime.json import Json
 from esplan.runtime.wildcards import matches
 from esplan.schema.dates.formats import DEFAULT_FORMAT, DateFormat, date_format
-from esplan.schema.definitions import bad_mapping, parse_options
+from esplan.schema.definitions import bad_mapping, canonical_field, canonical_runtime, parse_options
 from esplan.schema.fields.base import FIELD_TYPES
 from esplan.schema.numbers import LONG_MAX, LONG_MIN, parse_number
 from esplan.schema.source import leaves_of
@@ -27,6 +27,7 @@ class Choice(NamedTuple):
     definition: Json
     runtime: bool = False
     templated: bool = False
+    whole: bool = False  # It was made for a whole array.
 
 
 class DynamicRules:
@@ -48,10 +49,7 @@ class DynamicRules:
         detected, date = self._detect(value)
         dated = {"format": date.pattern} if date and date.pattern != DEFAULT_FORMAT else {}
         if template := self._find(path, detected, template_name):
-            runtime = template.runtime is not None
-            default = (_RUNTIME_AS if runtime else _MAPPED_AS).get(detected, detected)
-            body = template.runtime if runtime else template.mapping
-            definition = {"type": default} | _filled(body, path.rpartition(".")[2], default)
+            definition, runtime = _from_template(template, path, detected), template.runtime is not None
             return Choice(
                 (dated if definition["type"] == "date" else {}) | definition, runtime, templated=True
             )
@@ -64,7 +62,7 @@ class DynamicRules:
         template = self._find(path, "object", template_name)
         cls = FIELD_TYPES.get(str(((template and template.mapping) or {}).get("type")))
         if template and cls and cls.kind in ("geo_point", "dense_vector", "completion"):
-            return Choice(_filled(template.mapping, path.rpartition(".")[2], "object"), templated=True)
+            return Choice(_from_template(template, path, "object"), whole=True)
         return None
 
     def _detect(self, value: Any) -> tuple[str, DateFormat | None]:
@@ -105,11 +103,40 @@ def _template(name: str, body: Json, place: int) -> DynamicTemplate:
             raise bad_mapping(
                 f"No field type matched on [{kind}], possible values are [{', '.join(_DETECTED)}]", at
             )
+    _check_outcome(name, template, at)
     if template.match_pattern == "regex":
         for patterns in (template.match, template.unmatch, template.path_match, template.path_unmatch):
             for pattern in _listed(patterns):
                 _fits(template, pattern, "")
     return template
+
+
+def _check_outcome(name: str, template: DynamicTemplate, at: JsonPath) -> None:
+    """It must give a valid definition for at least one type of value."""
+    faults = []
+    for detected in _DETECTED if "{name}" not in str(template) else ():
+        definition = _from_template(template, name, detected)
+        try:
+            canonical_field(name, definition, {}, at) if template.runtime is None else canonical_runtime(
+                {name: definition}, at
+            )
+        except EsplanError as fault:
+            faults.append(fault)
+    if len(faults) == len(_DETECTED):
+        cause = faults[1]  # The fault for a string.
+        reason = f"dynamic template [{name}] has invalid content: {cause.reason}"
+        raise (
+            cause
+            if cause.code == "unsupported"
+            else bad_mapping(reason, at, help=cause.help, caused_by=cause)
+        )
+
+
+def _from_template(template: DynamicTemplate, path: str, detected: str) -> Json:
+    runtime = template.runtime is not None
+    default = (_RUNTIME_AS if runtime else _MAPPED_AS).get(detected, detected)
+    body: Json = _filled(template.runtime if runtime else template.mapping, path.rpartition(".")[2], default)
+    return {"type": default} | body
 
 
 def _fits(template: DynamicTemplate, pattern: str, text: str) -> bool:

@@ -80,7 +80,7 @@ class Mapping:
         return Mapping(self.definition, _environment(settings))
 
     def to_json(self) -> Json:
-        return copy.deepcopy(definitions.printed(self.definition, root=True))
+        return copy.deepcopy(definitions.printed(self.definition))
 
     def field(self, name: str) -> FieldType | None:
         """The field that a request means by `name`. For an alias, its `name` is the target's."""

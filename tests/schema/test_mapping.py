@@ -102,7 +102,7 @@ def test_conflicts(old, new, reason):
         (TEXT | {"analyser": "x"}, "unknown parameter [analyser] on mapper [f] of type [text]"),
         (TEXT | {"analyzer": "x"}, "analyzer [x] has not been configured in mappings"),
         ({"type": "date", "format": "bad"}, "Invalid format: [bad]"),
-        ({"type": "long", "null_value": "x"}, 'For input string: "x"'),
+        ({"type": "ip", "null_value": "x"}, "'x' is not an IP string literal"),
         ({"type": "alias", "path": "nowhere"}, "an alias must refer to an existing field"),
         ({"type": "scaled_float"}, "scaling_factor"),
         ({"type": "dense_vector", "dims": 4097}, "in the range [1, 4096] but was [4097]"),
@@ -117,6 +117,11 @@ def test_faulty_definitions(definition, reason):
 def test_a_valid_type_that_is_missing_here_says_so():
     with pytest.raises(Unsupported, match="geo_shape"):
         mapping_of(f={"type": "geo_shape"})
+
+
+def test_a_dynamic_template_is_checked_before_any_document_uses_it():
+    with pytest.raises(EsplanError, match=r"dynamic template \[t\] has invalid content"):
+        Mapping.parse({"dynamic_templates": [{"t": {"match": "*", "mapping": {"type": "txt"}}}]})
 
 
 def test_limits():

@@ -21,6 +21,7 @@ class Growth:
         self._update: Json = {}
         self.layout = mapping.layout.copy()
         self.runtime: Json = {}
+        self.chosen: dict[str, str] = {}  # The type that each new field's first value gave it.
 
     def add(self, parent: ObjectType, key: str, choice: Choice) -> FieldType | ObjectType | None:
         """The new node, or None if there is nothing to index."""
@@ -30,6 +31,8 @@ class Growth:
         if choice.runtime:
             self.runtime[path] = choice.definition
             return None
+        if not choice.whole:
+            self.chosen[path] = choice.definition["type"]
         self._mapping.check_depth(path if choice.definition["type"] in ("object", "nested") else parent.path)
         return self._define(parent, key, choice.definition)
 

@@ -85,11 +85,22 @@ class Walker:
                 self._child_object(node, item, row)
             return
         for item in node.split(value) if type(value) is list else (value,):
+            if self._growth and item is not None and node.name in self._growth.chosen:
+                self._check_same_type(parent, node.name, item, self._growth.chosen[node.name])
             if node.unsettled and item is not None:
                 node = self._grow().settle(parent, node, item)
             self._value(node, item, row)
             if node.copy_to and not self._copying:
                 self._copy(node, item, row)
+
+    def _check_same_type(self, parent: ObjectType, path: str, value: Any, first: str) -> None:
+        """Until the document is accepted, each value of a new field is mapped anew, and all must agree."""
+        choice = self._mapping.dynamic_rules.choose(
+            path, value, parent.dynamic, self._template_names.get(path)
+        )
+        if (this := choice.definition["type"]) != first:
+            reason = f"mapper [{path}] cannot be changed from type [{first}] to [{this}]"
+            raise DocumentFault(reason, type="illegal_argument_exception")
 
     def _child_object(self, node: ObjectType, value: Any, row: Row) -> None:
         if value is None:
@@ -219,7 +230,7 @@ class Walker:
             return whole
         choice = rules.choose(path, first, parent.dynamic, template_name)
         return (
-            Choice({"type": "dense_vector"})
+            Choice({"type": "dense_vector"}, whole=True)
             if choice == Choice({"type": "float"}) and _is_vector(value)
             else choice
         )
@@ -240,7 +251,7 @@ def _holds_object(value: Any) -> bool:
 
 def _is_vector(value: Any) -> bool:
     sized = type(value) is list and MIN_DYNAMIC_DIMS <= len(value) <= MAX_DIMS
-    return sized and set(map(type, value)) <= {int, float}
+    return sized and set(map(type, value)) == {float}
 
 
 def _reaches_root(row: Row) -> bool:

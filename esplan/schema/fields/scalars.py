@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from esplan.grammar.mappings import BinaryOptions, DateOptions, LenientOptions
+from esplan.grammar.mappings import BinaryOptions, BooleanOptions, DateOptions, LenientOptions
 from esplan.runtime.errors import EsplanError
 from esplan.schema.dates.civil import NANOS_PER_MILLI
 from esplan.schema.dates.formats import DEFAULT_FORMAT, DEFAULT_NANOS_FORMAT, DateFormat, date_format
@@ -81,7 +81,7 @@ class DateField(FieldType):
 @field_type("boolean")
 class BooleanField(FieldType):
     kind = "boolean"
-    model = LenientOptions
+    model = BooleanOptions
     column = "int64"
 
     def prepare(self, environment: Environment) -> None:

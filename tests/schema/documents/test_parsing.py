@@ -27,7 +27,7 @@ def pairs(batch, first_row=0):
 
 
 def test_dynamic_mapping_follows_the_first_value():
-    document = {"n": [None, 1, 2.5], "x": 1.5, "ok": True, "at": "2024-01-01", "year": "2024", "none": None}
+    document = {"n": [None, 1, 2], "x": 1.5, "ok": True, "at": "2024-01-01", "year": "2024", "none": None}
     batch, errors, mapping = parse({}, document | {"a.b": "2024/01/01", "v": [0.5] * 128})
     assert not errors
     assert {name: field.type for name, field in mapping.fields.items()} == {
@@ -64,13 +64,14 @@ def test_a_bad_document_fails_alone_and_maps_nothing():
         ({"properties": {"a": LONG | {"coerce": False}}}, {"a": "1"}, "failed to parse field [a]"),
         ({"properties": {"a": {"type": "byte"}}}, {"a": 128}, "failed to parse field [a]"),
         ({"properties": {"a": KEYWORD}}, {"a": "é" * 16_384}, "immense term"),
+        ({}, {"a": [1, 2.5]}, "cannot be changed from type [long] to [float]"),
         ({}, {"_id": 1}, "is a metadata field"),
         ({}, {" ": 1}, "field name cannot be"),
         ({}, {".".join("a" * 30): 1}, "Limit of mapping depth [20]"),
         ({}, {f"f{n}": 1 for n in range(1001)}, "Limit of total fields [1000]"),
         ({}, b'{"a":' + b"[" * 1000 + b"]" * 1000 + b"}", "nests too deeply"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_refusals(mappings, document, reason):
     batch, errors, _ = parse(mappings, document)
