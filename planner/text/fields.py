@@ -11,7 +11,6 @@ from esplan.planner.text.blending import BlendedMatcher
 from esplan.planner.text.matching import READS_TEXT, FieldMatcher, Mode
 from esplan.planner.text.options import TextOptions
 from esplan.planner.tree import MatchNone, Query, best_of, boosted
-from esplan.schema.analysis import Analyzer
 from esplan.schema.fields import FieldType
 
 Weights: TypeAlias = dict[FieldType, float]
@@ -81,9 +80,9 @@ def match_fields(
 def _by_analyzer(
     fields: Weights, tie_breaker: float, options: TextOptions, ctx: Context
 ) -> list[tuple[FieldMatcher, float]]:
-    groups: dict[Analyzer | None, Weights] = {}
+    groups: dict[str | None, Weights] = {}
     for field, boost in fields.items():
-        groups.setdefault(options.analyzer or field.search_analyzer, {})[field] = boost
+        groups.setdefault(None if options.analyzer else _analyzer_name(field), {})[field] = boost
     matchers: list[tuple[FieldMatcher, float]] = []
     for group in groups.values():
         if len(group) > 1:
@@ -91,3 +90,12 @@ def _by_analyzer(
         else:
             matchers += [(FieldMatcher(field, options, ctx), boost) for field, boost in group.items()]
     return matchers
+
+
+def _analyzer_name(field: FieldType) -> str | None:
+    """Elasticsearch groups by the name as it is written, so `standard` and `default` stay apart."""
+    if field.kind == "text":
+        return str(field.options.search_analyzer or field.options.analyzer or "default")
+    if field.kind == "keyword" and field.options.split_queries_on_whitespace:
+        return "whitespace"
+    return field.search_analyzer.name if field.search_analyzer else None

@@ -12,6 +12,7 @@ from esplan.planner.queries.phrase_prefix import phrase_prefix_query
 from esplan.planner.text.graph import Graph, Line, Section, analyse
 from esplan.planner.text.options import TextOptions
 from esplan.planner.text.spans import graph_as_spans
+from esplan.planner.text.type_ahead import as_shingles, with_indexed_prefix
 from esplan.planner.tree import Bool, MatchNone, Phrase, Query, Synonyms, Term
 from esplan.planner.values import scored_as, scores_terms, term_query
 from esplan.runtime.errors import EsplanError, Unsupported
@@ -60,7 +61,7 @@ class FieldMatcher:
         field = self.field
         if self.options.analyzer:
             return self.options.analyzer
-        if field.kind == "keyword" and field.options.split_queries_on_whitespace and not quoted:
+        if field.kind == "keyword" and field.options.split_queries_on_whitespace:
             return self.ctx.mapping.analysis.analyzer("whitespace")  # `term` applies the normalizer.
         return (quoted and field.quote_analyzer) or field.search_analyzer
 
@@ -91,6 +92,9 @@ class FieldMatcher:
         return scored_as(self.field, Synonyms(self.field.name, tuple(sorted(texts))))
 
     def phrase(self, line: Line, slop: int) -> Query:
+        if shingled := self._shingled(line, slop, "phrase"):
+            return shingled
+
         def build() -> Query:
             self._require_positions("phrase")
             return scored_as(self.field, Phrase(self.field.name, line.slots, self._positions(line), slop))
@@ -101,6 +105,11 @@ class FieldMatcher:
         return self.leniently(lambda: prefix_query(self.field, text, self.ctx))
 
     def phrase_prefix(self, line: Line, slop: int) -> Query:
+        if shingled := self._shingled(line, slop, "phrase_prefix"):
+            return shingled
+        if not slop and (indexed := with_indexed_prefix(self.field, line, self.ctx.mapping)):
+            return indexed
+
         def build() -> Query:
             if len(line.slots) > 1:
                 self._require_positions("phrase prefix")
@@ -111,6 +120,11 @@ class FieldMatcher:
             return scored_as(self.field, tree)
 
         return self.leniently(build)
+
+    def _shingled(self, line: Line, slop: int, mode: Mode) -> Query | None:
+        if slop or not (found := as_shingles(self.field, line, self.ctx.mapping)):
+            return None
+        return FieldMatcher(found[0], self.options, self.ctx)._line(found[1], mode, True, 0)
 
     def _positions(self, line: Line) -> tuple[int, ...]:
         return line.positions if self.options.keep_gaps else tuple(range(len(line.slots)))
