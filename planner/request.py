@@ -118,7 +118,7 @@ def _compile_hits(options: HitOptions, query: Query, ctx: Context, count_up_to: 
 def _compile_aggregations(request: SearchRequest, query: Query, ctx: Context) -> Any:
     from esplan.planner.aggregations import compile_aggregations
 
-    return compile_aggregations(request.aggs or (), ctx, query)
+    return compile_aggregations(request.aggs or (), ctx, query, request.fields)
 
 
 def _compile_knn(request: SearchRequest, query: Query, ctx: Context) -> Any:

@@ -109,6 +109,8 @@ class ByField(ByValues):
         return self.missing == _EXTREMES.get(self.type, _EXTREMES["long"])[not self.descending]
 
     def parse(self, value: Any) -> Value | None:
+        if value is None and self.prints_formatted and self.type != "string":
+            return self.missing
         is_number = isinstance(value, int | float) and self.type != "string"
         if self.format is None or value is None or is_number or value in ("Infinity", "-Infinity"):
             return SortKey.parse(self, value)
@@ -116,7 +118,8 @@ class ByField(ByValues):
 
     def render(self, value: Any) -> Any:
         if self.format and self.prints_formatted and value is not None:
-            return self.format.format(value)
+            stands_in = value == self.missing and value in _EXTREMES.get(self.type, ())
+            return None if stands_in else self.format.format(value)
         return SortKey.render(self, value)
 
 

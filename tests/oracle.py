@@ -28,7 +28,7 @@ def positions(doc, field):
 
 @cache
 def kept_length(length):
-    return max(kept for kept in LENGTHS.tolist() if kept <= length)
+    return max(kept for kept in LENGTHS if kept <= length)
 
 
 class Oracle:

@@ -1,12 +1,18 @@
 """Single machine instructions for kernels. These bodies run uncompiled; `machine_code` has the others."""
 
 import time
+from typing import SupportsInt
 
 import numpy as np
 
 from esplan.runtime.arrays import Array
 
 _WORD = (1 << 64) - 1
+
+
+def widen(value: SupportsInt) -> int:
+    """Any integer or truth value as an int64. numba's `int` keeps the type, so unsigned differences wrap."""
+    return int(value)
 
 
 def popcount(word: np.uint64) -> int:

@@ -49,7 +49,12 @@ def cache_home() -> Path:
 
 def _options(function: Function) -> dict[str, Any]:
     marks = KERNELS[function]
-    return {"_nrt": marks.allocates, "fastmath": marks.fastmath, "error_model": "numpy"}
+    return {
+        "_nrt": marks.allocates,
+        "fastmath": marks.fastmath,
+        "error_model": "numpy",
+        "no_cfunc_wrapper": True,
+    }
 
 
 def _globals_used(function: Function) -> Iterator[Any]:

@@ -5,7 +5,7 @@ one through `launch`, which runs small jobs as they are and compiles for large o
 
     launch(add_scores, work=len(docs))(docs, scores, totals)
 
-NumPy and numba promote types differently, so kernels make every type explicit: `int(x)` on loading
+NumPy and numba promote types differently, so kernels make every type explicit: `widen(x)` on loading
 a small integer, `np.float32(1)` for constants, `np.float64(x)` before a sum, `np.uint64` for words.
 """
 

@@ -43,6 +43,11 @@ def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
 
+@_implements(intrinsics.widen, types.int64, types.int64)
+def _widen(builder: Any, value: Any) -> Any:
+    return value
+
+
 @_implements(intrinsics.popcount, types.int64, types.uint64)
 def _popcount(builder: Any, word: Any) -> Any:
     return builder.ctpop(word)

@@ -218,21 +218,26 @@ def _tally(
 
 
 def _narrowed(plan: physical.Combine, out: ProgramWriter, outer: Callable[[], U64]) -> Callable[[], U64]:
-    """The rows that pass the plain clauses. A computed one sees no others, so a script may rely on a filter."""
+    """The rows that pass the clauses that cannot fail. A script sees no others, so it may rely on a filter."""
     searcher, leaf, found = out.searcher, out.leaf, list[U64]()
 
     def rows() -> U64:
         if not found:
-            filters, excluded = _plain(plan.must + plan.filter), _plain(plan.excluded)
+            filters, excluded = _infallible(plan.must + plan.filter), _infallible(plan.excluded)
             guard = physical.Combine(plan.query, plan.cost, filter=filters, excluded=excluded)
-            found.append(searcher.matching(guard, leaf, outer()) if filters or excluded else outer())
+            guarded = (filters or excluded) and _may_fail(plan)
+            found.append(searcher.matching(guard, leaf, outer()) if guarded else outer())
         return found[0]
 
     return rows
 
 
-def _plain(clauses: Sequence[Operator]) -> tuple[Operator, ...]:
-    return tuple(c for c in clauses if not any(isinstance(part, physical.Computed) for part in c.walk()))
+def _infallible(clauses: Sequence[Operator]) -> tuple[Operator, ...]:
+    return tuple([clause for clause in clauses if not _may_fail(clause)])
+
+
+def _may_fail(plan: Operator) -> bool:
+    return any(getattr(part.query, "may_fail", False) for part in plan.walk())
 
 
 @_emits(physical.BestOf)

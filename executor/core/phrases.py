@@ -9,7 +9,7 @@ from esplan.executor.core.layout import ABSENT, Memory, Program, Scratch
 from esplan.executor.core.postings import OFFSET_MASK, TermWindow, open_window, wide_place
 from esplan.runtime.arrays import I32, I64, U8
 from esplan.runtime.bitsets import clear_bits, list_bits, set_bit
-from esplan.runtime.intrinsics import prefetch
+from esplan.runtime.intrinsics import prefetch, widen
 from esplan.runtime.kernel import kernel
 from esplan.storage.postings import WIDE
 
@@ -49,7 +49,7 @@ def match_phrase(
         if freq > 0:
             offset = int(rows[candidate])
             set_bit(target, offset)
-            if scoring and part.term["table"] != ABSENT:
+            if scoring and part.record[0]["table"] != ABSENT:
                 freq = bm25(weight, freq, part.dampings[part.norms[offset]])
             scores[offset] = freq
 
@@ -57,9 +57,9 @@ def match_phrase(
 @kernel(inline=True)
 def _first_position(memory: Memory, part: TermWindow, window: int, first_posting: int) -> int:
     """Where the term's positions in this window start."""
-    term = part.term
+    term = part.record[0]
     if term["window_positions"] != ABSENT:
-        return int(term["positions"]) + int(memory.i32[term["window_positions"] + window])
+        return int(term["positions"]) + widen(memory.i32[term["window_positions"] + window])
     return int(term["positions"]) + _position_count(memory.u8[term["freqs"] : term["freqs"] + first_posting])
 
 
@@ -80,18 +80,18 @@ def _locate(memory: Memory, part: TermWindow, start: int, rows: I32, places: I64
         if len(part.bits):
             start += _position_count(part.freqs[entry:offset])
             entry = offset
-            freq = int(part.freqs[offset])
+            freq = widen(part.freqs[offset])
         else:
             while entry < len(part.docs) and part.docs[entry] & OFFSET_MASK < offset:
-                start += 0 if part.freqs[entry] == WIDE else int(part.freqs[entry])
+                start += 0 if part.freqs[entry] == WIDE else widen(part.freqs[entry])
                 entry += 1
             held = entry < len(part.docs) and part.docs[entry] & OFFSET_MASK == offset
-            freq = int(part.freqs[entry]) if held else 0
+            freq = widen(part.freqs[entry]) if held else 0
         places[candidate, 0], places[candidate, 1] = start, freq
         if candidate < LOOK_AHEAD:
             prefetch(memory.u16, start)
         if freq == WIDE:
-            wide_start, freq = wide_place(memory.i64, part.term, part.first_row + offset)
+            wide_start, freq = wide_place(memory.i64, part.record[0], part.first_row + offset)
             places[candidate, 0], places[candidate, 1] = wide_start, -freq
 
 
@@ -116,7 +116,7 @@ def _count_in_place(memory: Memory, terms: Any, places: I64, candidate: int, can
         gap = int(terms[index]["phrase_offset"] - terms[0]["phrase_offset"])
         lead, other, confirmed, found = 0, 0, 0, 0
         while lead < len(leads) and other < len(others):
-            distance = int(others[other]) - int(leads[lead]) - gap
+            distance = widen(others[other]) - widen(leads[lead]) - gap
             hit = int(distance == 0) & alive >> lead
             confirmed |= hit << lead
             found += hit
@@ -142,7 +142,7 @@ def _load(memory: Memory, terms: Any, places: I64, candidate: int, positions: I3
         # Merge from the back, behind what the slot's other terms gave.
         old, new = filled - 1, abs(count) - 1
         while new >= 0:
-            position = int(memory.u16[start + new]) if count > 0 else int(memory.i32[start + new])
+            position = widen(memory.u16[start + new]) if count > 0 else widen(memory.i32[start + new])
             position -= int(term["phrase_offset"])
             if old >= cursors[slot, AT] and positions[old] > position:
                 positions[old + new + 1] = positions[old]

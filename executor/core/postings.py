@@ -8,7 +8,7 @@ from esplan.executor.bm25 import bm25
 from esplan.executor.core.layout import ABSENT, Memory, Program, Scratch
 from esplan.runtime.arrays import F32, I32, I64, U8, U64, Array
 from esplan.runtime.bitsets import ONE, WINDOW, WINDOW_SHIFT, WINDOW_WORDS, clear_bits, has_bit, set_bit
-from esplan.runtime.intrinsics import trailing_zeros
+from esplan.runtime.intrinsics import trailing_zeros, widen
 from esplan.runtime.kernel import kernel
 from esplan.storage.postings import WIDE
 
@@ -18,7 +18,8 @@ OFFSET_MASK = WINDOW - 1
 class TermWindow(NamedTuple):
     """A sparse term has `docs`, with `freqs` beside them. A dense one has `bits`, and `freqs` by offset."""
 
-    term: Any
+    record: Array
+    """The term's, alone in an array, since numba cannot return a record in a tuple."""
     first_row: int
     docs: I32
     bits: U64
@@ -38,7 +39,8 @@ def open_window(memory: Memory, program: Program, scratch: Scratch, index: int, 
         docs, bits = memory.i32[:0], memory.u64[first_word : first_word + WINDOW_WORDS]
     freqs = program.ones if term["freqs"] == ABSENT else memory.u8[term["freqs"] + start :]
     norms = program.ones if term["norms"] == ABSENT else memory.u8[term["norms"] + first_row :]
-    return TermWindow(term, first_row, docs, bits, freqs, norms, program.dampings[max(term["table"], 0)])
+    dampings = program.dampings[max(term["table"], 0)]
+    return TermWindow(program.terms[index:], first_row, docs, bits, freqs, norms, dampings)
 
 
 @kernel
@@ -64,9 +66,9 @@ def wide_place(numbers: I64, term: Any, row: int) -> tuple[int, int]:
 @kernel(inline=True)
 def frequency(memory: Memory, part: TermWindow, entry: int, offset: int) -> np.float32:
     """The frequency at `freqs[entry]`, which belongs to the row at `offset`."""
-    freq = int(part.freqs[entry])
+    freq = widen(part.freqs[entry])
     if freq == WIDE:
-        freq = wide_place(memory.i64, part.term, part.first_row + offset)[1]
+        freq = wide_place(memory.i64, part.record[0], part.first_row + offset)[1]
     return np.float32(freq)
 
 
@@ -90,7 +92,7 @@ def match_term(part: TermWindow, source: U64, target: U64) -> None:
 
 @kernel(inline=True)
 def score_term(memory: Memory, part: TermWindow, matches: U64, scores: F32) -> None:
-    weight, only_count = np.float32(part.term["weight"]), part.term["table"] == ABSENT
+    weight, only_count = np.float32(part.record[0]["weight"]), part.record[0]["table"] == ABSENT
     for entry in range(len(part.docs)):
         offset = int(part.docs[entry]) & OFFSET_MASK
         if has_bit(matches, offset):

@@ -105,7 +105,7 @@ def narrow(memory: Memory, program: Program, scratch: Scratch, window: int, need
 @kernel(inline=True)
 def _bring_up(memory: Memory, part: TermWindow, mask: U64, rows: I32, count: int, partial: F32) -> int:
     """Score all of a term's rows, and make candidates of them."""
-    weight = np.float32(part.term["bound_weight"])
+    weight = np.float32(part.record[0]["bound_weight"])
     for entry in range(len(part.docs)):
         offset = int(part.docs[entry]) & OFFSET_MASK
         if has_bit(mask, offset):
@@ -126,7 +126,7 @@ def _bring_up(memory: Memory, part: TermWindow, mask: U64, rows: I32, count: int
 @kernel(inline=True)
 def _add_to(memory: Memory, part: TermWindow, rows: I32, partial: F32) -> None:
     """Add a term's scores to the candidates."""
-    weight = np.float32(part.term["bound_weight"])
+    weight = np.float32(part.record[0]["bound_weight"])
     for entry in range(len(part.docs)):
         offset = int(part.docs[entry]) & OFFSET_MASK
         if partial[offset] > 0:

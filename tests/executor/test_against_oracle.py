@@ -38,7 +38,7 @@ def check_scores(corpus, oracle, wanted, size, count_up_to):
     deletes=st.sampled_from([0, 0.3]),
     merge=st.booleans(),
 )
-@settings(max_examples=25, derandomize=True, deadline=None)
+@settings(max_examples=25)
 def test_small_layouts(seed, batches, deletes, merge):
     rng = Random(seed)
     corpus = Corpus(rng, batches, deletes=deletes, merge=merge)

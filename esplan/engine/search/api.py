@@ -8,7 +8,7 @@ from time import perf_counter_ns
 from typing import TYPE_CHECKING, Any
 
 from esplan.engine.search import coordinator
-from esplan.engine.search.checks import check_request
+from esplan.engine.search.checks import check_batch_size, check_request
 from esplan.engine.search.contexts import SearchContext, SearchContexts
 from esplan.engine.search.fleet import Fleet
 from esplan.engine.search.options import DEFAULT_OPTIONS, SearchOptions
@@ -20,10 +20,13 @@ from esplan.executor.sorting import After
 from esplan.grammar.base import INT_MAX
 from esplan.grammar.request import TRACK_NO_HITS, SearchRequest, parse_request
 from esplan.grammar.sort import FieldSort
+from esplan.planner.context import Context
+from esplan.planner.tree import MatchNone
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 from esplan.runtime.patience import may_block
 from esplan.runtime.units import parse_millis
+from esplan.schema.mapping import Mapping
 
 if TYPE_CHECKING:
     from esplan.engine.node import Engine
@@ -65,6 +68,7 @@ def search(
         request = _with_tiebreaker(request)
     if options.scroll is not None:
         may_block()
+        check_batch_size(request, views)
         engine.service(SearchContexts).check_keep_alive(options.scroll)
     fleet, outcome = _first_page(engine, views, request, body, options, started)
     response = outcome.response
@@ -148,6 +152,10 @@ def _first_page(
         allows_partial = engine.settings["search.default_allow_partial_results"]
     fleet = Fleet(engine, views, bool(allows_partial), request.profile)
     if not views:
+        if request.aggs:  # Some faults do not depend on any mapping.
+            from esplan.planner.aggregations import compile_aggregations
+
+            compile_aggregations(request.aggs, Context(Mapping.parse(), body=body))
         total = coordinator.total_of(0, request.track_total_hits, options.total_as_int)
         response = coordinator.empty_response(total, 0.0) | {"_shards": fleet.summary()}
         return fleet, coordinator.Outcome(response, [], {})
@@ -164,8 +172,13 @@ def _slices(request: SearchRequest, views: Sequence[View]) -> Inputs:
             f"The number of slices [{request.slice.max}] is too large. It must be less than [{most}]. This limit can "
             "be set by changing the [index.max_slices_per_scroll] index level setting."
         )
-    given = QueryInput(slice=(request.slice.field, request.slice.id, request.slice.max))
-    return dict.fromkeys(range(len(views)), given)
+    # Slices are dealt out to the shards, and only a shard with several is cut further.
+    field, number, count, shards = request.slice.field, request.slice.id, request.slice.max, len(views)
+    inputs = dict.fromkeys(range(shards), QueryInput(query=MatchNone("not part of this slice")))
+    if count <= shards:
+        return inputs | dict.fromkeys(range(number, shards, count), NO_INPUT)
+    part, place = divmod(number, shards)
+    return inputs | {place: QueryInput(slice=(field, part, count // shards + (count % shards > place)))}
 
 
 def _scroll_after(fleet: Fleet, outcome: coordinator.Outcome) -> _Scroll:

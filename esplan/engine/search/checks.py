@@ -1,6 +1,9 @@
 """Which parts of a body go with which options."""
 
+from collections.abc import Sequence
+
 from esplan.engine.search.options import SearchOptions
+from esplan.engine.search.views import View
 from esplan.grammar.base import INT_MAX
 from esplan.grammar.request import TRACK_NO_HITS, SearchRequest
 from esplan.planner.request import invalid_search
@@ -29,6 +32,16 @@ def check_request(request: SearchRequest, options: SearchOptions) -> SearchReque
             f"[rest_total_hits_as_int] cannot be used if the tracking of total hits is not accurate, got {tracked}"
         )
     return request.model_copy(update={"track_total_hits": tracked})
+
+
+def check_batch_size(request: SearchRequest, views: Sequence[View]) -> None:
+    limit = min((view.index.settings["max_result_window"] for view in views), default=request.size)
+    if request.size > limit:
+        raise EsplanError(
+            f"Batch size is too large, size must be less than or equal to: [{limit}] but was [{request.size}]. "
+            "Scroll batch sizes cost as much memory as result windows so they are controlled by the "
+            "[index.max_result_window] index level setting."
+        )
 
 
 def _check_point_in_time(options: SearchOptions) -> None:

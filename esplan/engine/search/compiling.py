@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -47,6 +48,7 @@ def context_for(
         get_script=engine.stored_script,
         allow_expensive_queries=engine.settings["search.allow_expensive_queries"],
         body=body,
+        search=partial(_look_up, engine),
     )
 
 
@@ -70,6 +72,27 @@ def _index_boost(engine: Engine, index: Index, boosts: Sequence[dict[str, float]
             except EsplanError:
                 continue  # The search has checked the names, if it is to.
     return 1.0
+
+
+class _Lookups(threading.local):
+    under_way = False
+
+
+_lookups = _Lookups()
+
+
+def _look_up(engine: Engine, index: str, body: Json) -> list[Json]:
+    """The hits for a runtime field of the type `lookup`."""
+    from esplan.engine.search.api import search
+
+    if _lookups.under_way:
+        raise EsplanError("a lookup field cannot fetch another lookup field")
+    _lookups.under_way = True
+    try:
+        hits: list[Json] = search(engine, engine.resolve(index), body)["hits"]["hits"]
+    finally:
+        _lookups.under_way = False
+    return hits
 
 
 def _source_of(engine: Engine, index: str, id: str, routing: str | None) -> Json | None:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from esplan.engine.node import Engine
 
 MAX_POINTS_IN_TIME = 10_000
+_PREFIX = "context-"
 
 
 @dataclass(slots=True)
@@ -42,8 +43,8 @@ class SearchContexts:
             self._expire()
             self._check_room(context)
             self._opened += 1
-            id = (
-                f"context-{self._opened}" if self._engine.options.deterministic else secrets.token_urlsafe(24)
+            id = _PREFIX + (
+                str(self._opened) if self._engine.options.deterministic else secrets.token_urlsafe(24)
             )
             context.expires = self._engine.clock.millis() + context.keep_alive
             self._open[id] = context
@@ -51,6 +52,7 @@ class SearchContexts:
 
     def get(self, id: str, keep_alive: int | None, *, scroll: bool) -> SearchContext:
         """Using a context starts its time afresh."""
+        _check_id(id, scroll)
         if keep_alive is not None:
             self.check_keep_alive(keep_alive)
         with self._lock:
@@ -64,6 +66,8 @@ class SearchContexts:
 
     def remove(self, ids: Sequence[str] | None, *, scroll: bool) -> int:
         """Of all scrolls if `ids` is None. Returns the number of shards that were let go."""
+        for id in ids or ():
+            _check_id(id, scroll)
         with self._lock:
             self._expire()
             found = {id for id in (self._open if ids is None else ids) if id in self._open}
@@ -114,6 +118,11 @@ class SearchContexts:
                 f"Trying to create too many {what} contexts. Must be less than or equal to: [{most}].{advice}"
             )
             raise EsplanError(reason, "too_many_scroll_contexts_exception", 429)
+
+
+def _check_id(id: str, scroll: bool) -> None:
+    if not id.startswith(_PREFIX):
+        raise EsplanError("Cannot parse scroll id" if scroll else f"invalid id: [{id[:100]}]")
 
 
 def _missing(id: str) -> EsplanError:

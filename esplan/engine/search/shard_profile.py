@@ -84,9 +84,7 @@ class ShardProfile(NoProfile):
                 "query": [query],
                 "rewrite_time": spent
                 - query["time_in_nanos"],  # As in Lucene, the search itself is a rewrite.
-                "collector": [
-                    _collector("SimpleTopScoreDocCollector", "search_top_hits", query["time_in_nanos"])
-                ],
+                "collector": [_collector("TopScoreDocCollector", "search_top_hits", query["time_in_nanos"])],
             }
         )
 
