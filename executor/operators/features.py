@@ -9,7 +9,7 @@ import numpy as np
 from esplan.executor.computed import NO_MATCHES, Run, Scored, compute, expand, explain_computed
 from esplan.executor.explanation import Explanation, match, no_match
 from esplan.executor.searcher import Searcher
-from esplan.planner.queries.features import DistanceFeature, Feature
+from esplan.planner.queries.features import DistanceFeature, Feature, PrunedTokens, weighted_tokens
 from esplan.planner.tree import Query
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F32, F64, I32, Array
@@ -94,6 +94,26 @@ def _with_pivot(query: Feature, searcher: Searcher) -> Query:
         return replace(query, pivot=1.0)
     mean = np.float32((weights.view(np.int32) >> WEIGHT_SHIFT).sum(dtype=np.int64) / len(weights))
     return replace(query, pivot=float(np.int32(int(mean) << WEIGHT_SHIFT).view(np.float32)))
+
+
+@expand.register
+def _prune(query: PrunedTokens, searcher: Searcher) -> Query:
+    held = [postings for leaf in searcher.leaves if (postings := leaf.segment.postings.get(query.field))]
+    vocabulary, config = max((len(postings.terms) for postings in held), default=0), query.config
+    mean_doc_freq = sum(postings.total_doc_freq for postings in held) / max(vocabulary, 1)
+    heavy = np.float32(config.tokens_weight_threshold) * max(
+        (weight for _, weight in query.tokens), default=0
+    )
+
+    def matters(token: str, weight: float) -> bool:
+        doc_freq = searcher.statistics.doc_freq(query.field, token)
+        return doc_freq > 0 and bool(
+            doc_freq < config.tokens_freq_ratio_threshold * mean_doc_freq or weight > heavy
+        )
+
+    return weighted_tokens(
+        query.field, [t for t in query.tokens if matters(*t) != config.only_score_pruned_tokens]
+    )
 
 
 @compute.register

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from esplan.grammar.base import AnyCase, Model, Number, Scalar, keys_of
+from esplan.grammar.base import AnyCase, Flag, Model, Number, Scalar, keys_of
 from esplan.grammar.faults import malformed
 from esplan.grammar.queries.base import AnyQuery, FieldQuery, QueryModel, take_field
 from esplan.grammar.queries.options import MinimumShouldMatch
@@ -179,3 +179,16 @@ class RankFeatureQuery(QueryModel):
         if [self.saturation, self.log, self.sigmoid, self.linear].count(None) < 3:
             raise EsplanError("Can only specify one of [log], [saturation], [sigmoid] and [linear]")
         return self
+
+
+class PruningConfig(Model):
+    tokens_freq_ratio_threshold: Annotated[Number, Field(ge=1, le=100)] = 5
+    tokens_weight_threshold: Annotated[Number, Field(ge=0, le=1)] = 0.4
+    only_score_pruned_tokens: Flag = False
+
+
+class PruningOptions(Model):
+    """A `sparse_vector` field's `index_options`."""
+
+    prune: Flag | None = None
+    pruning_config: PruningConfig | None = None

@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from esplan.grammar.queries.scoring import DistanceFeatureQuery, RankFeatureQuery
+from esplan.grammar.faults import parse
+from esplan.grammar.queries.scoring import (
+    DistanceFeatureQuery,
+    PruningConfig,
+    PruningOptions,
+    RankFeatureQuery,
+)
 from esplan.grammar.queries.vectors import SparseVectorQuery
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
@@ -12,7 +19,7 @@ from esplan.planner.printing import java_float
 from esplan.planner.queries.function_score import creating_query, read_length, read_origin
 from esplan.planner.tree import Bool, MatchNone, Query, boosted
 from esplan.planner.values import searched_field, unmapped
-from esplan.runtime.errors import EsplanError, Unsupported
+from esplan.runtime.errors import EsplanError
 from esplan.runtime.units import parse_millis
 from esplan.schema.numbers import float32, java_text
 
@@ -59,6 +66,18 @@ class Feature(Query):
             "sigmoid": f"SigmoidFunction(pivot={pivot}, a={java_float(self.exponent)})",
         }[self.function]
         return "FeatureQuery(field={}, feature={}, function={})".format(*self.lucene_names, function)
+
+
+@dataclass(frozen=True, slots=True)
+class PrunedTokens(Query):
+    """Weighted tokens, less those that are both common in the shard and light in the query."""
+
+    field: str
+    tokens: tuple[tuple[str, float], ...]
+    config: PruningConfig
+
+    def __str__(self) -> str:
+        return f"pruned({weighted_tokens(self.field, self.tokens)})"
 
 
 @compiles(DistanceFeatureQuery)
@@ -125,10 +144,18 @@ def compile_sparse_vector(model: SparseVectorQuery, ctx: Context) -> Query:
     if field.kind != "features":
         reason = f"field [{model.field}] must be type [sparse_vector] but is type [{field.type}]"
         raise ctx.fault(f"failed to create query: {reason}", "field", code="wrong-type")
-    if model.prune:
-        raise Unsupported("[prune] in a [sparse_vector] query", at=(*ctx.at, "prune"))
     ctx.count_clauses(len(model.query_vector))
-    clauses = tuple(
-        boosted(Feature(field.name, token), weight) for token, weight in model.query_vector.items()
-    )
+    tokens = tuple((token, float32(weight)) for token, weight in model.query_vector.items())
+    mapped = getattr(field.options, "index_options", None) or {"prune": field.type == "sparse_vector"}
+    defaults = parse(PruningOptions, mapped)
+    if not (defaults.prune if model.prune is None else model.prune):
+        return weighted_tokens(field.name, tokens)
+    config = defaults.pruning_config or PruningConfig()
+    if model.pruning_config is not None:
+        config = parse(PruningConfig, model.pruning_config, *ctx.at, "pruning_config")
+    return PrunedTokens(field.name, tokens, config)
+
+
+def weighted_tokens(field: str, tokens: Sequence[tuple[str, float]]) -> Query:
+    clauses = tuple(boosted(Feature(field, token), weight) for token, weight in tokens)
     return Bool(should=clauses, min_should_match=1) if clauses else MatchNone("no tokens to look for")

@@ -41,7 +41,7 @@ class Purpose(Enum):
     TERMS_SET = "terms_set", "Number", "doc"
     UPDATE = "update", "def", "ctx"
     BUCKET = "bucket_aggregation", "def", ""
-    MOVING_FN = "moving-function", "def", "values"
+    MOVING_FN = "moving-function", "double", "values"
     METRIC_INIT = "aggs_init", "def", "state"
     METRIC_MAP = "aggs_map", "def", "state doc _score"
     METRIC_COMBINE = "aggs_combine", "def", "state"

@@ -38,9 +38,8 @@ def _deviation(values: Any, mean: float) -> Any:
 
 @static("MovingFunctions.linearWeightedAvg")
 def _linear_mean(values: Any) -> Any:
-    """As in Elasticsearch, the weights that divide the sum are one more than those in it."""
     present = _present(values)
-    weights = 1 + len(present) * (len(present) + 1) // 2
+    weights = len(present) * (len(present) + 1) // 2
     return sum(age * value for age, value in enumerate(present, 1)) / weights if present else math.nan
 
 

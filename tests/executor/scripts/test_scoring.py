@@ -7,7 +7,7 @@ import statistics
 import pytest
 
 from esplan.runtime.errors import EsplanError
-from tests.executor.scripts.shop import DOCUMENTS, scores, search
+from tests.executor.scripts.shop import DOCUMENTS, WORDS, scores, search
 
 MATCH = {"match": {"title": "lamp oak"}}
 DAY = 86_400_000
@@ -227,3 +227,18 @@ def test_features():
         {"sparse_vector": {"field": "topics", "query_vector": {"oak": 2, "desk": 0.5}}},
         lambda doc: 2 * doc["topics"].get("oak", 0) + doc["topics"].get("desk", 0) / 2 or None,
     )
+
+
+def test_pruning_drops_tokens_that_are_common_and_light():
+    common = max(WORDS, key=lambda word: sum(word in doc["topics"] for doc in DOCUMENTS))
+    other = next(word for word in WORDS if word != common)
+
+    def pruned(**config):
+        options = {
+            "query_vector": {common: 0.1, other: 1},
+            "pruning_config": {"tokens_freq_ratio_threshold": 1, **config},
+        }
+        return {"sparse_vector": {"field": "topics", "prune": True, **options}}
+
+    expect(pruned(), lambda doc: doc["topics"].get(other))
+    expect(pruned(only_score_pruned_tokens=True), lambda doc: doc["topics"].get(common, 0) / 10 or None)
