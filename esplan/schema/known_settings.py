@@ -61,6 +61,10 @@ def _one_of(*choices: str, refused: tuple[str, ...] = ()) -> Reader:
     return read
 
 
+def _each_of(*choices: str) -> Reader:
+    return lambda key, text: [_one_of(*choices)(key, item) for item in _names(key, text)]
+
+
 def _refused(key: str, text: Any) -> None:
     raise Unsupported(f"The setting [{key}]", at=("settings", key))
 
@@ -131,10 +135,10 @@ KNOWN: dict[str, Setting] = {
     "mapping.ignore_above": Setting(integer(0), str(2**31 - 1), "static"),
     "mapping.exclude_source_vectors": Setting(flag, "true", "final"),
     "mapping.source.mode": Setting(_one_of("stored", "disabled", refused=("synthetic",)), "STORED", "final"),
-    "sort.field": Setting(_refused, None, "final"),
-    "sort.order": Setting(_refused, None, "final"),
-    "sort.mode": Setting(_refused, None, "final"),
-    "sort.missing": Setting(_refused, None, "final"),
+    "sort.field": Setting(_names, None, "final"),
+    "sort.order": Setting(_each_of("asc", "desc"), None, "final"),
+    "sort.mode": Setting(_each_of("min", "max"), None, "final"),
+    "sort.missing": Setting(_each_of("_first", "_last"), None, "final"),
     "routing_path": Setting(_refused, None, "final"),
     "creation_date": Setting(as_is, None, "private"),
     "uuid": Setting(as_is, None, "private"),

@@ -19,6 +19,7 @@ from esplan.schema.fields.base import Environment, FieldType
 from esplan.schema.fields.metadata import METADATA_NAMES, metadata_field
 from esplan.schema.fields.special import LookupField
 from esplan.schema.layout import Layout, build_field
+from esplan.schema.mapping_checks import check_mapping
 from esplan.schema.settings import IndexSettings
 from esplan.schema.source import SourceFilter
 
@@ -47,7 +48,8 @@ class Mapping:
         with _parsing():
             definition = definitions.merge_root({}, definitions.canonical_root(mappings or {}, {}))
             mapping = cls(definition, environment)
-        return mapping._within_limits()
+        check_mapping(mapping)
+        return mapping
 
     def merge(self, mappings: Json) -> Mapping:
         """The mapping after `PUT _mapping`."""
@@ -60,7 +62,8 @@ class Mapping:
             return self
         with _parsing():
             merged = Mapping(definition, self.environment, self.layout)
-        return merged._within_limits()
+        check_mapping(merged)
+        return merged
 
     def with_runtime(self, runtime_mappings: Json | None) -> Mapping:
         """The mapping as one search sees it."""
@@ -130,12 +133,6 @@ class Mapping:
         """What `index.mapping.total_fields.limit` counts."""
         return self.layout.size + len(self.runtime_fields)
 
-    def check_depth(self, object_path: str) -> None:
-        if object_path and object_path.count(".") + 2 > (limit := self.settings["mapping.depth.limit"]):
-            raise EsplanError(
-                f"Limit of mapping depth [{limit}] has been exceeded due to object field [{object_path}]"
-            )
-
     def _index(self) -> dict[str, FieldType]:
         aliases = {name: self.stored_field(target) for name, target in self.layout.aliases.items()}
         return self.fields | aliases | self.runtime_fields
@@ -159,27 +156,6 @@ class Mapping:
             field = fields[name] = build_field(name, own | {"index": False}, self.environment, None)
             field.runtime, field.script = definition, definition.get("script")
         return fields
-
-    def _within_limits(self) -> Mapping:
-        settings = self.settings
-        if self.size > (limit := settings["mapping.total_fields.limit"]):
-            raise EsplanError(f"Limit of total fields [{limit}] has been exceeded", code="too-many-fields")
-        if len(self.nested_paths) > (limit := settings["mapping.nested_fields.limit"]):
-            raise EsplanError(f"Limit of nested fields [{limit}] has been exceeded")
-        for path in self.objects:
-            self.check_depth(path)
-        if "index.mapping.field_name_length.limit" in settings.flat:
-            limit = settings["mapping.field_name_length.limit"]
-            for name in (path.rpartition(".")[2] for path in (*self.objects, *self.fields)):
-                if len(name) > limit:
-                    raise EsplanError(f"Field name [{name}] is longer than the limit of [{limit}] characters")
-        if settings["routing_partition_size"] > 1 and not self.routing_required:
-            raise EsplanError("mapping type [_doc] must have routing required for partitioned index")
-        if len(joins := [name for name, field in self.fields.items() if field.kind == "join"]) > 1:
-            raise EsplanError(
-                f"Only one [parent-join] field can be defined per index, got [{', '.join(joins)}]"
-            )
-        return self
 
 
 def _environment(settings: IndexSettings) -> Environment:

@@ -124,6 +124,19 @@ def test_a_dynamic_template_is_checked_before_any_document_uses_it():
         Mapping.parse({"dynamic_templates": [{"t": {"match": "*", "mapping": {"type": "txt"}}}]})
 
 
+@pytest.mark.parametrize(
+    ("sort", "reason"),
+    [
+        ({"field": "x"}, "unknown index sort field:[x]"),
+        ({"field": "t"}, "docvalues not found for index sort field:[t]"),
+        ({"field": "k", "order": ["asc", "desc"]}, "size mismatch"),
+    ],
+)
+def test_an_index_sort_must_fit_the_mapping(sort, reason):
+    with pytest.raises(EsplanError, match=re.escape(reason)):
+        Mapping.parse({"properties": {"k": KEYWORD, "t": TEXT}}, IndexSettings.parse({"sort": sort}))
+
+
 def test_limits():
     settings = IndexSettings.parse({"mapping.total_fields.limit": 2, "mapping.depth.limit": 1})
     with pytest.raises(EsplanError, match=r"Limit of total fields \[2\]"):

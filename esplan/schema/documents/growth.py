@@ -11,6 +11,7 @@ from esplan.schema.dynamic import Choice
 from esplan.schema.fields import FieldType
 from esplan.schema.layout import ObjectType
 from esplan.schema.mapping import Mapping
+from esplan.schema.mapping_checks import check_depth
 
 
 class Growth:
@@ -33,7 +34,9 @@ class Growth:
             return None
         if not choice.whole:
             self.chosen[path] = choice.definition["type"]
-        self._mapping.check_depth(path if choice.definition["type"] in ("object", "nested") else parent.path)
+        check_depth(
+            self._mapping.settings, path if choice.definition["type"] in ("object", "nested") else parent.path
+        )
         return self._define(parent, key, choice.definition)
 
     def settle(self, parent: ObjectType, field: FieldType, value: Any) -> FieldType:
