@@ -15,6 +15,10 @@ class Counters:
     def __getitem__(self, name: str) -> int:
         return self._counts[name]
 
+    def names(self) -> list[str]:
+        with self._lock:
+            return list(self._counts)
+
     def millis(self, name: str) -> int:
         return self._counts[f"{name}_nanos"] // 1_000_000
 

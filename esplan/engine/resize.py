@@ -6,7 +6,6 @@ import numpy as np
 
 from esplan.engine.buffer import parse_again
 from esplan.engine.index import Index
-from esplan.runtime import bitsets
 from esplan.runtime.arrays import I32
 from esplan.runtime.errors import EsplanError
 from esplan.schema.settings import IndexSettings
@@ -45,7 +44,7 @@ def copy_documents(source: Index, target: Index) -> None:
         for shard in source.shards:
             shard.refresh()
             for leaf in shard.snapshot().leaves:
-                rows = bitsets.to_flags(leaf.visible, leaf.segment.row_count).nonzero()[0].astype(np.int32)
+                rows = leaf.segment.rows_of(leaf.segment.documents_in(leaf.visible))
                 for first in range(0, len(rows), ROWS_AT_A_TIME):
                     _copy(leaf.segment, rows[first : first + ROWS_AT_A_TIME], target)
         target.flush()

@@ -16,6 +16,8 @@ from esplan.storage.disk import writing
 from esplan.storage.file import SMALL_FILE_BYTES
 from esplan.storage.folder import Commit, ShardFolder
 from esplan.storage.merge import merge_segments
+from esplan.storage.order import has_timestamp, newest_first, sorted_documents
+from esplan.storage.segment import Segment
 from esplan.storage.snapshot import Snapshot
 
 IDLE_MILLIS = 2_000
@@ -25,9 +27,19 @@ class Segments:
     """`built` holds every write below `next_seq_no`. `searched` is the one that the last refresh saw."""
 
     def __init__(
-        self, folder: ShardFolder | None, commit: Commit, counters: Counters, background: Background
+        self,
+        folder: ShardFolder | None,
+        commit: Commit,
+        mapping: Mapping,
+        counters: Counters,
+        background: Background,
     ) -> None:
-        self.built = self.searched = commit.snapshot
+        self._settings, self._newest_first = (
+            mapping.settings,
+            has_timestamp(mapping),
+        )  # Fixed while it is open.
+        self.built = commit.snapshot
+        self._show()
         self.next_seq_no = commit.next_seq_no
         self.merging = threading.RLock()
         self._folder, self._counters, self._background = folder, counters, background
@@ -41,7 +53,8 @@ class Segments:
 
     def publish(self) -> None:
         with self._lock:
-            self.searched = self.built
+            if self._shown is not self.built:
+                self._show()
 
     def add(self, buffer: Buffer, mapping: Mapping) -> None:
         """Buffers must come one at a time, in order."""
@@ -49,7 +62,7 @@ class Segments:
         if buffer.groups:
             name, path = self._new_place(buffer.size)
             with writing("a segment"):
-                segment = build_segment(name, mapping, buffer.groups, path, self._dictionary())
+                segment = self._sorted(build_segment(name, mapping, buffer.groups, path, self._dictionary()))
         with self._lock:
             if segment or buffer.replaced:
                 self.built = self.built.changed(segment, buffer.replaced)
@@ -63,19 +76,36 @@ class Segments:
                 return False
             size = sum(len(leaf.segment.buffer) for leaf in inputs)
             name, path = self._new_place(size)
-            live = [(leaf.segment, leaf.live) for leaf in inputs if leaf.visible_count]
+            live = [
+                (leaf.segment, leaf.segment.documents_in(leaf.live)) for leaf in inputs if leaf.visible_count
+            ]
             with writing("a merged segment"), self._counters.timing("merges"):
-                segment = merge_segments(name, live, path) if live else None
+                segment = self._sorted(merge_segments(name, live, path)) if live else None
             self._counters.add(merged_docs=segment.row_count if segment else 0, merged_bytes=size)
             with self._lock:
-                refreshed = self.searched is self.built
+                refreshed = self._shown is self.built
                 self.built = self.built.merged(inputs, segment)
                 if refreshed:  # The merge changes nothing that searches find, so they may have it now.
-                    self.searched = self.built
+                    self._show()
             if self._folder:
                 self._folder.discard(leaf.segment for leaf in inputs)
             self._release_memory_when_idle(size)
             return True
+
+    def _show(self) -> None:
+        self._shown = self.built
+        self.searched = newest_first(self.built) if self._newest_first else self.built
+
+    def _sorted(self, segment: Segment) -> Segment:
+        """The segment, or one in its place whose documents follow the index's sort."""
+        if (documents := sorted_documents(segment, self._settings)) is None:
+            return segment
+        name, path = self._new_place(len(segment.buffer))
+        try:
+            return merge_segments(name, [(segment, documents)], path)
+        finally:
+            if self._folder:
+                self._folder.discard([segment])
 
     def _new_place(self, size: int) -> tuple[str, Path | None]:
         """A small segment stays in memory until a commit, which most of them do not live to see."""

@@ -42,7 +42,7 @@ class Shard:
         self._buffer, self._sealed = Buffer(), deque[Buffer]()
         self._buffer_bytes = max(BUFFER_BYTES // mapping.settings.number_of_shards, LEAST_BUFFER_BYTES)
         commit = self.folder.read_commit() if self.folder else EMPTY_COMMIT
-        self._segments = Segments(self.folder, commit, self.counters, self._background)
+        self._segments = Segments(self.folder, commit, mapping, self.counters, self._background)
         self._tombstones = dict(commit.tombstones)
         self._committed = commit.snapshot, commit.next_seq_no
         self.next_seq_no = commit.next_seq_no

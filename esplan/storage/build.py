@@ -23,7 +23,7 @@ from esplan.storage.writer import SegmentWriter
 
 @dataclass(frozen=True, slots=True)
 class Documents:
-    """A batch, and beside each of its documents what the mapping has no say in. `seq_nos` ascend."""
+    """A batch, and beside each of its documents what the mapping has no say in."""
 
     batch: Batch
     ids: list[str]

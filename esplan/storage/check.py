@@ -41,7 +41,7 @@ def _documents(segment: Segment) -> Findings:
     count, ids = segment.document_count, segment.stored_ids
     lengths = len(ids.keys), len(segment.stored_versions), len(segment.stored_sources.starts) - 1
     yield {*lengths, len(segment.stored_seq_nos)} == {count}, "the counts differ"
-    yield _ascends(segment.stored_seq_nos), "sequence numbers do not ascend"
+    yield _ascends(np.sort(segment.stored_seq_nos)), "a sequence number repeats"
     for first in range(0, count, _AT_A_TIME):
         documents = np.arange(first, min(first + _AT_A_TIME, count))
         keys = ids.keys[documents if ids.places is None else ids.places[documents]]

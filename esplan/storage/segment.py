@@ -6,12 +6,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from esplan.runtime import bitsets
 from esplan.runtime.arrays import I32, I64, U64, Array
 from esplan.runtime.json import Json
 from esplan.storage.column import Column
 from esplan.storage.file import SegmentFile
 from esplan.storage.ids import Ids, keys_of
 from esplan.storage.postings import Postings
+from esplan.storage.ragged import spans
 from esplan.storage.sources import Sources
 from esplan.storage.terms import Terms
 from esplan.storage.vectors import Vectors
@@ -102,7 +104,6 @@ class Segment:
 
     @cached_property
     def stored_seq_nos(self) -> Array:
-        """By document, ascending."""
         seq_nos: Array = self.file.read("values", "_seq_no")["values"]
         return seq_nos
 
@@ -115,6 +116,34 @@ class Segment:
         """Each document's own row."""
         numbers = np.asarray(documents, np.int32)
         return numbers if self.root_rows is None else self.root_rows[numbers]
+
+    def all_rows_of(self, documents: Array) -> I32:
+        """The rows of each document in turn: those of its nested objects, and its own."""
+        if self.root_rows is None:
+            return documents.astype(np.int32)
+        firsts = np.where(documents > 0, self.root_rows[documents - 1] + 1, 0)
+        return spans(firsts, self.root_rows[documents] + 1 - firsts).astype(np.int32)
+
+    def documents_in(self, rows: U64) -> Array:
+        """The documents whose own rows are in a bitset."""
+        flags = bitsets.to_flags(rows, self.row_count)
+        return (flags if self.root_rows is None else flags[self.root_rows]).nonzero()[0]
+
+    def documents_with(self, seq_nos: I64) -> Array:
+        """The documents that have one of these sequence numbers."""
+        own, documents = self._by_seq_no
+        wanted = seq_nos[(seq_nos >= int(own[0])) & (seq_nos <= int(own[-1]))].astype(own.dtype)
+        places = own.searchsorted(wanted)
+        places = places[own[places] == wanted]
+        return places if documents is None else documents[places]
+
+    @cached_property
+    def _by_seq_no(self) -> tuple[Array, Array | None]:
+        """The sequence numbers in order, and their documents if an index sort has moved those."""
+        seq_nos = self.stored_seq_nos
+        if (seq_nos[1:] > seq_nos[:-1]).all():
+            return seq_nos, None
+        return np.sort(seq_nos), seq_nos.argsort().astype(np.int32)
 
     def ids(self, rows: Rows) -> list[str]:
         return self.stored_ids.take(self.documents_of(rows))

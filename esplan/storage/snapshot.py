@@ -10,7 +10,6 @@ import numpy as np
 
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I64, U64, frozen
-from esplan.storage.ragged import spans
 from esplan.storage.segment import Segment
 
 
@@ -36,21 +35,17 @@ class Leaf:
 
     def without(self, seq_nos: I64) -> Leaf:
         """With those of its documents deleted that have one of `seq_nos`."""
-        segment, own = self.segment, self.segment.stored_seq_nos
-        wanted = seq_nos[(seq_nos >= int(own[0])) & (seq_nos <= int(own[-1]))].astype(own.dtype)
-        if not len(wanted):
+        segment = self.segment
+        if not len(documents := segment.documents_with(seq_nos)):
             return self
-        documents = own.searchsorted(wanted)
-        documents = documents[own[documents] == wanted]
-        firsts = np.where(documents > 0, segment.rows_of(documents - 1) + 1, 0)
         dead = np.zeros(segment.row_count, np.bool_)
-        dead[spans(firsts, segment.rows_of(documents) + 1 - firsts)] = True
+        dead[segment.all_rows_of(documents)] = True
         return Leaf.of(segment, self.live & ~bitsets.from_flags(dead))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Snapshot:
-    """Sequence numbers ascend through the leaves, so they name a document wherever merges have put it."""
+    """Deletions go by sequence number, which names a document wherever merges have put it."""
 
     leaves: tuple[Leaf, ...]
     derived: dict[Any, Any] = field(default_factory=dict)  # What searches work out once and keep.
@@ -80,5 +75,5 @@ class Snapshot:
 
 
 def _deleted_between(before: Leaf, after: Leaf) -> I64:
-    rows = bitsets.to_flags(before.visible & ~after.visible, before.segment.row_count).nonzero()[0]
-    return before.segment.seq_nos(rows)
+    documents = before.segment.documents_in(before.visible & ~after.visible)
+    return before.segment.stored_seq_nos[documents].astype(np.int64)

@@ -105,9 +105,9 @@ def test_many_sources_are_compressed(monkeypatch):
     assert len(segment.stored_sources.data) < sum(map(len, plain)) / 2
 
 
-@pytest.mark.parametrize("given", [[b"{}"] * 30_000, [b"x" * 300_000, b"{}"]], ids=["tiny", "huge"])
+@pytest.mark.parametrize("given", [[b"{}"] * 60_000, [b"x" * 300_000, b"{}"]], ids=["tiny", "huge"])
 def test_sources_of_odd_sizes_come_back(given, monkeypatch):
-    monkeypatch.setattr(sources, "TRAINING_BYTES", 20_000)
+    monkeypatch.setattr(sources, "TRAINING_BYTES", 100_000)
     stored = sources.Sources(**sources.encode([*given[:2]], sources.train(given)))
     assert stored.take([0, 1]) == given[:2]
     assert len(stored.data) < 3_000

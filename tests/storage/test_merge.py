@@ -4,7 +4,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from esplan.storage import file, merge, sources
+from esplan.storage import file, merge_postings, sources
 from esplan.storage.check import check_segment
 from esplan.storage.merge import merge_segments
 from esplan.storage.snapshot import Leaf, Snapshot
@@ -12,7 +12,9 @@ from tests.storage.corpus import corpus, segment_of
 
 
 def merged(leaves, path=None):
-    return merge_segments("_9", [(leaf.segment, leaf.live) for leaf in leaves], path)
+    return merge_segments(
+        "_9", [(leaf.segment, leaf.segment.documents_in(leaf.live)) for leaf in leaves], path
+    )
 
 
 def contents(segment, kind, name):
@@ -31,7 +33,7 @@ def live_ids(snapshot):
     ("seed", "count", "deleted"), [(1, 2500, 0.1), (2, 40, 0.5), (3, 600, 0), (4, 8, 0.6)]
 )
 def test_a_merge_equals_a_build_of_the_live_documents(seed, count, deleted, tmp_path, monkeypatch):
-    monkeypatch.setattr(merge, "POSTINGS_AT_A_TIME", 500)
+    monkeypatch.setattr(merge_postings, "POSTINGS_AT_A_TIME", 500)
     monkeypatch.setattr(file, "SPOOL_BYTES", 1000)
     monkeypatch.setattr(sources, "TRAINING_BYTES", 50_000)
     rng = random.Random(seed)
@@ -43,6 +45,19 @@ def test_a_merge_equals_a_build_of_the_live_documents(seed, count, deleted, tmp_
     ]
     result = merged(leaves, tmp_path / "merged")
     expected = segment_of([entry for entry in entries if entry[0] not in dead])
+    assert_same(result, expected)
+
+
+def test_documents_can_be_put_in_any_order():
+    rng = random.Random(6)
+    entries = corpus(rng, 400)
+    chosen = rng.sample(range(400), 350)
+    result = merge_segments("_9", [(segment_of(entries), np.array(chosen))])
+    assert_same(result, segment_of([entries[number] for number in chosen]))
+    assert result.documents_with(np.array([entries[chosen[7]][0], 1])).tolist() == [7]
+
+
+def assert_same(result, expected):
     check_segment(result)
     for kind in ("terms", "postings", "column", "vectors", "values"):
         for name in expected.file.names(kind).keys() - {"_source"}:
