@@ -6,24 +6,28 @@ metric along; a histogram over sorted rows, or over all rows, needs no pass at a
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from esplan.executor.aggregations import kernels
 from esplan.executor.aggregations.axes import Axis, Lookup
 from esplan.executor.aggregations.grouped import Summary
-from esplan.executor.aggregations.readings import Measure
+from esplan.executor.aggregations.readings import ENTRY_STEPS, Measure, Numbers
 from esplan.planner.aggregations import description as ways
 from esplan.runtime import bitsets
-from esplan.runtime.arrays import I64, U64, frozen
-from esplan.runtime.kernel import launch, worth_compiling
+from esplan.runtime.arrays import F64, I32, I64, U8, U64, frozen
+from esplan.runtime.kernel import KERNELS, launch, worth_compiling
+from esplan.runtime.patience import PYTHON_STEP
 from esplan.storage.ragged import lengths_of
+
+Kernel = Callable[..., None]
 
 SMALL_TABLE = 1 << 16  # Cells that cost little to clear and to scan, however few rows match.
 LARGEST_TABLE = 1 << 22
+_CELLS_A_ROW = 8  # With an emptier table, sorting a list of the rows is quicker.
 _ROWS_A_RANGE = 8  # Counting one range of bits costs about as much as reading this many ordinals.
 
 _NO_BYTES, _NO_CODES, _NO_VALUES = (frozen(np.empty(0, dtype)) for dtype in (np.uint8, np.int32, np.float64))
@@ -52,91 +56,99 @@ class Grid(NamedTuple):
         """Over the cells that `more` axes make of these. None if that is no job for the kernels."""
         axes = (*self.axes, *more)
         cell_count, work = prod(axis.width + 1 for axis in axes), sum(map(len, self.bits)) * 64
-        if cell_count > SMALL_TABLE and cell_count > min(
-            LARGEST_TABLE, 8 * sum(map(bitsets.count, self.bits))
-        ):
-            return None
         if not axes and measure is None:
-            return Tally(np.array([sum(map(bitsets.count, self.bits))]), ways.BIT_COUNTS)
+            return Tally(np.array([self._row_count()]), ways.BIT_COUNTS)
+        if cell_count > SMALL_TABLE and cell_count > min(LARGEST_TABLE, _CELLS_A_ROW * self._row_count()):
+            return None
         if len(axes) == 1 and measure is None:
             return self._count(axes[0], work)
-        if len(axes) > ways.MAX_AXES or not all(axis.single_valued for axis in axes):
+        several_values = measure and any(each.column.starts is not None for each in measure.numbers)
+        if several_values or len(axes) > ways.MAX_AXES or not all(axis.single_valued for axis in axes):
             return None
-        if any(
-            each.column.starts is not None for each in (measure.numbers if measure else ())
-        ) or not worth_compiling(kernels.tally, work):
-            return None
-        return self._fused(axes, measure, cell_count, work)
+        return self._fuse(axes, measure, cell_count, work) if _is_ready(kernels.tally, work) else None
+
+    def _row_count(self) -> int:
+        return sum(map(bitsets.count, self.bits))
 
     def _count(self, axis: Axis, work: int) -> Tally | None:
-        countable = axis.single_valued or all(lookup.ascending for lookup in axis.lookups)
-        if not countable or not worth_compiling(kernels.count_codes, work):
+        if not axis.single_valued and not all(lookup.ascending for lookup in axis.lookups):
             return None
-        counts = np.zeros(axis.width + 1, np.int64)
-        used = {
-            _count_segment(frozen(bits), lookup, counts)
-            for bits, lookup in zip(self.bits, axis.lookups, strict=True)
-        }
-        return Tally(counts, ", ".join(sorted(used)))
-
-    def _fused(self, axes: Sequence[Axis], measure: Measure | None, cell_count: int, work: int) -> Tally:
-        measured = cell_count if measure else 0
-        counts, totals, details = (
-            np.zeros(cell_count - measured, np.int64),
-            np.zeros((measured, 2)),
-            np.empty((measured, 4)),
+        jobs = [_job(frozen(bits), lookup) for bits, lookup in zip(self.bits, axis.lookups, strict=True)]
+        needed = {job.kernel for job in jobs if job.kernel}
+        if not all(_is_ready(kernel, work) for kernel in needed):
+            return None
+        runners, counts = (
+            {kernel: launch(kernel, work) for kernel in needed},
+            np.zeros(axis.width + 1, np.int64),
         )
+        for _, kernel, arguments in jobs:
+            (runners[kernel] if kernel else _add_stored)(*arguments, counts)
+        return Tally(counts, ", ".join(sorted({job.how for job in jobs})))
+
+    def _fuse(self, axes: Sequence[Axis], measure: Measure | None, cell_count: int, work: int) -> Tally:
+        measured = cell_count if measure else 0
+        counts, totals = np.zeros(cell_count - measured, np.int64), np.zeros((measured, 2))
+        details = np.empty((measured, len(_UNMEASURED)))
         details[:] = _UNMEASURED
-        strides = [prod(inner.width + 1 for inner in axes[depth + 1 :]) for depth in range(len(axes))]
-        spare, run = ways.MAX_AXES - len(axes), launch(kernels.tally, work)
         scratch = np.empty(bitsets.WINDOW, np.uint16), np.empty(bitsets.WINDOW, np.int32)
+        flags = (measure.exact, measure.extremes) if measure else (False, False)
+        run = launch(kernels.tally, work)
         for leaf, bits in enumerate(self.bits):
-            lookups = [axis.lookups[leaf] for axis in axes]
-            ords, values = (
-                (measure.numbers[leaf].column.ords, measure.numbers[leaf].values)
-                if measure
-                else (_NO_BYTES, _NO_VALUES)
-            )
-            shape = [
-                (each.column.ords.itemsize, stride) for each, stride in zip(lookups, strides, strict=True)
-            ]
-            run(
-                frozen(bits),
-                (*(lookup.raw_ords for lookup in lookups), *[_NO_BYTES] * spare, ords.view(np.uint8)),
-                (*(lookup.table for lookup in lookups), *[_NO_CODES] * spare),
-                (*(lookup.window_codes for lookup in lookups), *[_NO_CODES] * spare),
-                np.array([*shape, (ords.itemsize, 0)], np.int64),
-                values,
-                bool(measure and measure.exact),
-                bool(measure and measure.extremes),
-                *scratch,
-                counts,
-                totals,
-                details,
-            )
+            columns = _columns(axes, leaf, measure.numbers[leaf] if measure else None)
+            run(frozen(bits), *columns, *flags, *scratch, counts, totals, details)
         if measure is None:
             return Tally(counts, ways.FUSED_PASS)
         (rows, total), (empty, lost, least, greatest) = totals.T, details.T
         total = total if measure.exact else np.where(np.isfinite(lost), total + lost, total)
-        return Tally(
-            rows.astype(np.int64),
-            ways.FUSED_PASS,
-            Summary((rows - empty).astype(np.int64), total, least, greatest),
-        )
+        summary = Summary((rows - empty).astype(np.int64), total, least, greatest)
+        return Tally(rows.astype(np.int64), ways.FUSED_PASS, summary)
 
 
-def _count_segment(bits: U64, lookup: Lookup, counts: I64) -> str:
+def _is_ready(kernel: Kernel, work: int) -> bool:
+    """A kernel never runs uncompiled here, since NumPy is quicker. Its time counts towards compiling."""
+    if not (ready := worth_compiling(kernel, work)):
+        KERNELS[kernel].steps_interpreted += work * ENTRY_STEPS // PYTHON_STEP
+    return ready
+
+
+def _columns(
+    axes: Sequence[Axis], leaf: int, numbers: Numbers | None
+) -> tuple[tuple[U8, ...], tuple[I32, ...], tuple[I32, ...], I64, F64]:
+    """One segment's arguments for `tally`. Its tuples are padded, so that their types never vary."""
+    lookups, spare = [axis.lookups[leaf] for axis in axes], ways.MAX_AXES - len(axes)
+    ords, values = (numbers.column.ords, numbers.values) if numbers else (_NO_BYTES, _NO_VALUES)
+    shape = [
+        (lookup.column.ords.itemsize, prod(inner.width + 1 for inner in axes[depth + 1 :]))
+        for depth, lookup in enumerate(lookups)
+    ]
+    return (
+        (*(lookup.raw_ords for lookup in lookups), *[_NO_BYTES] * spare, ords.view(np.uint8)),
+        (*(lookup.table for lookup in lookups), *[_NO_CODES] * spare),
+        (*(lookup.window_codes for lookup in lookups), *[_NO_CODES] * spare),
+        np.array([*shape, (ords.itemsize, 0)], np.int64),
+        values,
+    )
+
+
+class _Job(NamedTuple):
+    """How one segment is counted along one axis. Without a kernel, the arguments are its stored counts."""
+
+    how: str
+    kernel: Kernel | None
+    arguments: tuple[Any, ...]
+
+
+def _job(bits: U64, lookup: Lookup) -> _Job:
     column, rows = lookup.column, lookup.column.row_count
+    ordinals = lookup.raw_ords, column.ords.itemsize, lookup.table
     if column.starts is not None:
-        run = launch(kernels.count_code_lists, len(column.ords))
-        run(bits, column.starts, lookup.raw_ords, column.ords.itemsize, lookup.table, counts)
-        return ways.ORDINAL_PASS
-    if lookup.in_row_order and len(lookup.runs[0]) * _ROWS_A_RANGE < rows:
-        launch(kernels.count_between, rows)(bits, lookup.runs[1], lookup.runs[0], counts)
-        return ways.SORTED_RANGES
+        return _Job(ways.ORDINAL_PASS, kernels.count_code_lists, (bits, column.starts, *ordinals))
     if bits[0] & bits[(rows - 1) >> 6] & 1 and bitsets.count(bits) == rows:
-        np.add.at(counts, lookup.runs[0], lengths_of(lookup.runs[1]))
-        return ways.STORED_COUNTS
-    run = launch(kernels.count_codes, rows)
-    run(bits, lookup.raw_ords, column.ords.itemsize, lookup.table, lookup.window_codes, counts)
-    return ways.ORDINAL_PASS
+        return _Job(ways.STORED_COUNTS, None, lookup.runs)
+    if lookup.in_row_order and len(lookup.runs[0]) * _ROWS_A_RANGE < rows:
+        return _Job(ways.SORTED_RANGES, kernels.count_between, (bits, *lookup.runs))
+    return _Job(ways.ORDINAL_PASS, kernels.count_codes, (bits, *ordinals, lookup.window_codes))
+
+
+def _add_stored(codes: I32, edges: I64, counts: I64) -> None:
+    np.add.at(counts, codes, lengths_of(edges))

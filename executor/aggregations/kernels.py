@@ -18,7 +18,7 @@ EMPTY, LOST, MIN, MAX = range(4)  # and of its `details`, which most rows leave 
 
 
 @kernel
-def count_between(bits: U64, edges: I64, codes: I32, counts: I64) -> None:
+def count_between(bits: U64, codes: I32, edges: I64, counts: I64) -> None:
     """Count the rows from each of the ascending `edges` up to the next under its one of `codes`."""
     word = below = previous = 0
     for i in range(len(edges)):

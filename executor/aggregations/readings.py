@@ -24,6 +24,7 @@ Keys = Array | Terms
 
 MAX_ENTRIES = 100_000_000  # Of (document, bucket) pairs at once: with their scratch, a few gigabytes.
 ENTRY_STEPS = 25  # What NumPy spends on one of them, in compiled steps.
+BUCKET_ENTRIES = 20  # A bucket with its sub-aggregations takes the memory of about this many.
 _NUMBER_TYPES = {"double": np.float64, "unsigned_long": np.uint64}
 _TERM_KINDS = ("keyword", "ip", "range")
 

@@ -14,6 +14,7 @@ from esplan.executor.aggregations import grouped
 from esplan.executor.aggregations.base import Aggregator, Piece, Reduction, attach, gather, runs, sub_values
 from esplan.executor.aggregations.buckets import BucketAggregator, Buckets, M, Merged, merge
 from esplan.executor.aggregations.pipelines import run_pipelines
+from esplan.executor.aggregations.readings import BUCKET_ENTRIES, announce
 from esplan.executor.aggregations.scope import Scope
 from esplan.planner.aggregations import filters as nodes
 from esplan.planner.aggregations.paths import Path
@@ -134,6 +135,7 @@ class LayeredAggregator(BucketAggregator[M]):
 @runs(nodes.Filters)
 class FiltersAggregator(LayeredAggregator[nodes.Filters]):
     def collect(self, scope: Scope) -> list[Buckets]:
+        announce(scope.size * len(self.node.queries) * BUCKET_ENTRIES)
         return [self.layer(scope.within(bits), key) for key, bits in enumerate(self._sets(scope))]
 
     def _sets(self, scope: Scope) -> Iterator[Sequence[U64]]:
@@ -167,6 +169,7 @@ class AdjacencyMatrixAggregator(LayeredAggregator[nodes.AdjacencyMatrix]):
         for key, (_, cell) in enumerate(self._cells()):
             shared = [first & second for first, second in zip(sets[cell[0]], sets[cell[-1]], strict=True)]
             if any(bits.any() for bits in shared):
+                announce(scope.size * len(layers) * BUCKET_ENTRIES)
                 layers.append(self.layer(scope.within(shared), key))
         return layers
 

@@ -11,7 +11,7 @@ from esplan.executor.aggregations.axes import Axis, make_axis, seek
 from esplan.executor.aggregations.base import Piece, Reduction, runs
 from esplan.executor.aggregations.buckets import Buckets
 from esplan.executor.aggregations.kinds.filters import LayeredAggregator
-from esplan.executor.aggregations.readings import announce
+from esplan.executor.aggregations.readings import BUCKET_ENTRIES, announce
 from esplan.executor.aggregations.scope import Scope
 from esplan.planner.aggregations import ranges as nodes
 from esplan.planner.aggregations.tree import walk
@@ -33,7 +33,7 @@ class RangeAggregator(LayeredAggregator[nodes.Ranges]):
 
     def _empty_buckets(self, scope: Scope, layers: list[Buckets]) -> Buckets:
         """For sub-aggregations that say something even about no documents."""
-        announce(scope.size * len(self.node.intervals))
+        announce(scope.size * len(self.node.intervals) * BUCKET_ENTRIES)
         empty = np.ones((scope.size, len(self.node.intervals)), np.bool_)
         for layer in layers:
             empty[layer.parents, np.asarray(layer.keys[0])[layer.codes[0]]] = False

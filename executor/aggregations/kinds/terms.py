@@ -12,7 +12,7 @@ from esplan.executor.aggregations import grouped
 from esplan.executor.aggregations.axes import Axis, take
 from esplan.executor.aggregations.base import Piece, Reduction, gather, runs
 from esplan.executor.aggregations.buckets import BucketAggregator, Buckets, Merged, chosen_buckets, merge
-from esplan.executor.aggregations.readings import announce
+from esplan.executor.aggregations.readings import BUCKET_ENTRIES, announce
 from esplan.executor.aggregations.scope import Scope
 from esplan.executor.aggregations.splitting import Split
 from esplan.grammar.base import as_text
@@ -118,7 +118,7 @@ def _with_empty_buckets(found: Split, limit: int) -> tuple[Buckets, I64]:
     (axis,), (codes,), size = found.axes, found.codes, found.scope.size
     reach = min(limit + int(np.bincount(found.parents).max(initial=0)), axis.width)
     ends = np.union1d(np.arange(reach), np.arange(axis.width - reach, axis.width))
-    announce(size * len(ends))
+    announce(size * len(ends) * BUCKET_ENTRIES)
     numbers = found.parents * axis.width + codes
     every = np.union1d(numbers, np.add.outer(np.arange(size) * axis.width, ends))
     cells = np.full(len(every), -1)
