@@ -38,6 +38,7 @@ class Assembly:
         counts = self._row_counts
         counts[failed] = 0
         roots = np.cumsum(counts, dtype=np.int32) - 1
+        root_of = roots.tolist() if self._walked else []
         batch = Batch(int(counts.sum()), roots[counts > 0])
         for name in sorted(self._columns.keys() | self._walked.keys()):
             field = mapping.stored_field(name)
@@ -45,22 +46,27 @@ class Assembly:
                 continue
             pieces = [(roots[owners], values) for owners, values in self._columns.get(name, ())]
             if name in self._walked:
-                owners, before, values = zip(*self._walked[name], strict=True)
-                pieces.append((roots[list(owners)] - np.array(before, np.int32), list(values)))
+                walked = self._walked[name]
+                rows = np.array([root_of[position] - before for position, before, _ in walked], np.int32)
+                pieces.append((rows, [value for _, _, value in walked]))
             batch.fields[name] = _joined(field, pieces)
         return batch
 
 
 def _joined(field: FieldType, pieces: list[Piece]) -> FieldValues:
-    rows = np.concatenate([rows for rows, _ in pieces])
-    order = np.argsort(rows, kind="stable") if len(pieces) > 1 else None
-    if field.column not in (None, "terms") or field.kind == "dense_vector":
-        array = np.concatenate([np.asarray(values, field.column) for _, values in pieces])
-        return FieldValues(rows, array) if order is None else FieldValues(rows[order], array[order])
-    values = pieces[0][1]
-    if order is not None:
-        unordered = list(chain.from_iterable(values for _, values in pieces))
-        rows, values = rows[order], [unordered[at] for at in order.tolist()]
+    as_array = field.column not in (None, "terms") or field.kind == "dense_vector"
+    if as_array:
+        pieces = [(rows, np.asarray(values, field.column)) for rows, values in pieces]
+    rows, values = pieces[0] if len(pieces) == 1 else _in_row_order(pieces, as_array)
     if field.has_weights:
         return FieldValues(rows, [term for term, _ in values], np.array([w for _, w in values], np.float32))
     return FieldValues(rows, values)
+
+
+def _in_row_order(pieces: list[Piece], as_array: bool) -> Piece:
+    rows = np.concatenate([rows for rows, _ in pieces])
+    order, parts = np.argsort(rows, kind="stable"), [values for _, values in pieces]
+    if as_array:
+        return rows[order], np.concatenate(parts)[order]
+    unordered = list(chain.from_iterable(parts))
+    return rows[order], [unordered[at] for at in order.tolist()]

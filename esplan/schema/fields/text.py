@@ -14,7 +14,7 @@ from esplan.schema.analysis.tokens import Filter, Stream
 from esplan.schema.fields.base import Environment, FieldType, field_type
 from esplan.schema.fields.keywords import MAX_TERM_BYTES, StringField, check_term_size
 
-_MAX_PREFIX = 20
+MAX_PREFIX = 20  # The longest proper prefix that search_as_you_type indexes.
 
 
 @field_type("text", "match_only_text")
@@ -162,5 +162,5 @@ def _prefixes(stream: Stream, size: int) -> Stream:
     return stream.holding(
         token.with_term(text[:end])
         for token, text in shingles
-        for end in range(1, min(len(text), _MAX_PREFIX) + 1)
+        for end in (*range(1, min(len(text), MAX_PREFIX + 1)), len(text))
     )
