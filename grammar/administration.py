@@ -74,10 +74,8 @@ class IndexDefinition(Model):
             for key, value in alias.items() if isinstance(alias, dict) else ():
                 is_flag = key.startswith("is_")
                 if isinstance(value, str if is_flag else bool):
-                    kind = "String" if is_flag else "boolean"
-                    raise EsplanError(
-                        f"Unsupported {kind} type value [{as_text(value)}] for field [{key}] in alias [{name}]"
-                    )
+                    kind, place = "String" if is_flag else "boolean", f"field [{key}] in alias [{name}]"
+                    raise EsplanError(f"Unsupported {kind} type value [{as_text(value)}] for {place}")
         return body
 
 

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from esplan.cli.failing import COMMAND_AT_FAULT, INTERRUPTED, REQUEST_AT_FAULT, fail
 from esplan.cli.reporting import print_reports
 from esplan.cli.sources import FileFault
 from esplan.runtime.errors import EsplanError
@@ -26,7 +27,6 @@ COMMANDS = (
     "check",
     "warmup",
 )
-REQUEST_AT_FAULT, COMMAND_AT_FAULT, INTERRUPTED = 1, 2, 130
 _ALLOCATIONS_PER_COLLECTION = 100_000  # Imports and bulks make many objects, and little garbage.
 
 
@@ -37,12 +37,15 @@ def main() -> None:
     try:
         build_app(sys.argv[1:])(prog_name="esplan")
     except EsplanError as error:
-        _fail(_explain(error), REQUEST_AT_FAULT)
+        fail(error, REQUEST_AT_FAULT)
     except FileFault as fault:
         print_reports(fault.reports, err=True)
         sys.exit(REQUEST_AT_FAULT)
     except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), COMMAND_AT_FAULT)
+        fail(
+            EsplanError(f"{error.filename}: {error.strerror}" if error.filename else str(error)),
+            COMMAND_AT_FAULT,
+        )
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     finally:
@@ -75,19 +78,3 @@ def _options(
     ] = False,
 ) -> None:
     """Check, explain and run Elasticsearch queries, with no cluster."""
-
-
-def _explain(error: EsplanError) -> str:
-    lines = [error.reason]
-    if error.at:
-        lines.append(f"  at: {'.'.join(map(str, error.at))}")
-    if error.help:
-        lines.append(f"  help: {error.help}")
-    if error.caused_by:
-        lines.append(f"caused by: {_explain(error.caused_by)}")
-    return "\n".join(lines)
-
-
-def _fail(message: str, status: int) -> None:
-    print(f"error: {message}", file=sys.stderr)
-    sys.exit(status)

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+from contextlib import ExitStack
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +13,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from esplan.cli.failing import COMMAND_AT_FAULT, fail
 from esplan.runtime.errors import EsplanError
 
 _SWITCH_INTERVAL_SECONDS = 0.0002  # How long a kernel that has finished waits for a busy thread's GIL.
@@ -51,21 +53,18 @@ def command(
         os.environ["ESPLAN_CONFIG"] = str(config.resolve())
     folder = None if memory else data or user_data_path("esplan")
     options = EngineOptions(folder, compat=8 if compat is Compat.V8 else 9)
-    with Engine(options) as engine:
+    with ExitStack() as running:
         try:
+            engine = running.enter_context(Engine(options))
             server = Server(
                 engine, host, port, api_key=api_key, ssl_certfile=ssl_certfile, ssl_keyfile=ssl_keyfile
             )
         except EsplanError as error:
-            raise typer.BadParameter("; ".join(filter(None, [error.reason, error.help]))) from None
-        _tune_interpreter()
+            fail(error, COMMAND_AT_FAULT)
+        running.enter_context(warming_when_large(engine))
+        sys.setswitchinterval(_SWITCH_INTERVAL_SECONDS)
+        gc.freeze()
         # uvicorn sends the signal again once it has stopped, and the engine must still get to close.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         logging.getLogger("esplan").info("serving %s, with data in %s", server.url, folder or "memory")
-        with warming_when_large(engine):
-            server.run()
-
-
-def _tune_interpreter() -> None:
-    sys.setswitchinterval(_SWITCH_INTERVAL_SECONDS)
-    gc.freeze()
+        server.run()

@@ -50,7 +50,7 @@ def _document(number: int, random: Random) -> Json:
         **{name: random.randrange(-most, most) for name, most in _WIDTHS.items()},
         **dict.fromkeys(["double", "float"], random.random()),
         **dict.fromkeys(["text", "english"], text),
-        "date": f"2024-{random.randint(1, 12):02}-{random.randint(1, 28):02}T{random.randrange(24):02}:00:00Z",
+        "date": f"2024-{random.randint(1, 12):02}-{random.randint(1, 28):02}T12:00:00Z",
         "keyword": random.choice(_WORDS),
         "unique": f"document-{number}",
         "tags": random.sample(_WORDS, random.randrange(3)),
@@ -63,15 +63,14 @@ def _document(number: int, random: Random) -> Json:
 
 
 def _requests() -> Iterator[Json]:
-    match = {"match": {"text": "quick fox"}}
+    match: Json = {"match": {"text": "quick fox"}}
+    both: list[Json] = [match, {"match_all": {}}]
     yield {"query": match, "highlight": {"fields": {"text": {}}}, "explain": True}
     yield from ({"query": query} for query in _queries())
     for field in (*_NUMBERS, "keyword", "unique", "tags"):
-        yield from ({"query": query, "sort": {field: "desc"}} for query in (match, {"match_all": {}}))
+        yield from ({"query": query, "sort": {field: "desc"}} for query in both)
     for aggregation in _aggregations():
-        yield from (
-            {"query": query, "size": 0, "aggs": {"a": aggregation}} for query in (match, {"match_all": {}})
-        )
+        yield from ({"query": query, "size": 0, "aggs": {"a": aggregation}} for query in both)
     yield {"query": match, "collapse": {"field": "keyword"}}
     yield {"suggest": {"s": {"text": "quik", "term": {"field": "text"}}}}
     knn = {"field": "vector", "query_vector": [1.0] * _DIMENSIONS, "k": 3}

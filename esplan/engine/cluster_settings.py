@@ -16,12 +16,19 @@ def _millis(key: str, text: Any) -> int:
     return parse_millis(text, key)
 
 
+def _texts(key: str, text: Any) -> list[str]:
+    return text if isinstance(text, list) else text.split(",")
+
+
 KNOWN = {
     "action.auto_create_index": Setting(lambda key, text: str(text).replace(" ", "").split(","), "true"),
     "action.destructive_requires_name": Setting(flag, "true"),
     "cluster.indices.close.enable": Setting(flag, "true"),
     "cluster.max_shards_per_node": Setting(integer(1), "1000"),
     "indices.id_field_data.enabled": Setting(flag, "false"),
+    "search.aggs.allowed_inline_metric_scripts": Setting(_texts, []),
+    "search.aggs.allowed_stored_metric_scripts": Setting(_texts, []),
+    "search.aggs.only_allowed_metric_scripts": Setting(flag, "false"),
     "search.allow_expensive_queries": Setting(flag, "true"),
     "search.default_allow_partial_results": Setting(flag, "true"),
     "search.default_keep_alive": Setting(_millis, "5m"),

@@ -33,7 +33,7 @@ class Engine:
             raise EsplanError(f"compat must be 8 or 9, but is [{options.compat}]")
         self.clock, self.version = options.clock, VERSIONS[options.compat]
         self.identifiers = Identifiers(seeded=options.deterministic and not options.data)
-        self._lock = threading.RLock()
+        self._lock, self._services_lock = threading.RLock(), threading.RLock()
         self._services: dict[Callable[..., Any], Any] = {}
         self._closed = False
         self._folder = DataFolder(options.data) if options.data else None
@@ -104,7 +104,7 @@ class Engine:
                 if copy_in:
                     copy_in(index)
                 self.change(lambda catalog: creation.add(catalog, Entry(index, blueprint.aliases)))
-            except EsplanError:
+            except Exception:
                 index.destroy()
                 raise
             return index
@@ -129,9 +129,9 @@ class Engine:
         return script
 
     def service(self, factory: Callable[["Engine"], T]) -> T:
-        """This engine's one `factory(engine)`, made on first use. Its `close`, if any, is called with ours."""
+        """This engine's one `factory(engine)`, made on first use. If it has a `close`, ours calls it."""
         if factory not in self._services:
-            with self._lock:
+            with self._services_lock:
                 if factory not in self._services:
                     self._services[factory] = factory(self)
         service: T = self._services[factory]

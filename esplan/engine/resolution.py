@@ -69,7 +69,7 @@ def resolve_one(catalog: Catalog, name: str, routing: str | None, *, to_write: b
     entry = catalog.entries.get(name)
     if entry and entry.closed:
         raise index_closed(entry)
-    return entry and DocumentTarget(entry.index, routing)
+    return DocumentTarget(entry.index, routing) if entry else None
 
 
 def _expand_wildcard(catalog: Catalog, pattern: str, options: IndicesOptions) -> list[str]:
@@ -144,7 +144,8 @@ def _write_index(alias: str, members: dict[str, Json]) -> str:
             return index
     raise EsplanError(
         f"no write index is defined for alias [{alias}]. The write index may be explicitly disabled using "
-        "is_write_index=false or the alias points to multiple indices without one being designated as a write index"
+        "is_write_index=false or the alias points to multiple indices without one being designated as a "
+        "write index"
     )
 
 

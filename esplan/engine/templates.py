@@ -161,9 +161,9 @@ def _check_priority(catalog: Catalog, name: str, template: Json) -> None:
     ]
     if rivals:
         raise EsplanError(
-            f"index template [{name}] has index patterns [{', '.join(patterns)}] matching patterns from existing "
-            f"templates [{','.join(rivals)}] that have the same priority [{priority}], multiple index templates "
-            "may not match during index creation, please use a different priority"
+            f"index template [{name}] has index patterns [{', '.join(patterns)}] matching patterns from "
+            f"existing templates [{','.join(rivals)}] that have the same priority [{priority}], multiple "
+            "index templates may not match during index creation, please use a different priority"
         )
 
 

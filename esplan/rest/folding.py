@@ -36,7 +36,8 @@ _SAME_NAME: dict[str, Reader] = {
 
 SOURCE_PARAMS = "_source _source_includes _source_excludes _source_exclude_vectors"
 QUERY_PARAMS = " ".join(_QUERY_STRING)
-BODY_PARAMS = f"{' '.join(_SAME_NAME)} {SOURCE_PARAMS} {QUERY_PARAMS} sort suggest_field suggest_text suggest_mode suggest_size"
+_SUGGEST_PARAMS = "suggest_field suggest_text suggest_mode suggest_size"
+BODY_PARAMS = " ".join([*_SAME_NAME, SOURCE_PARAMS, QUERY_PARAMS, _SUGGEST_PARAMS, "sort"])
 _BODY_PARAMS = frozenset(BODY_PARAMS.split())
 
 

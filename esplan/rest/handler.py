@@ -33,11 +33,10 @@ def respond(engine: Engine, method: str, target: str, headers: Mapping[str, str]
     route, params = find(method, target)
     if not route.read_only:
         may_block()
-    accept = headers.get("accept", "")
-    check_media_types(headers.get("content-type"), accept, bool(body))
+    check_media_types(headers.get("content-type"), headers.get("accept", ""), bool(body))
     if params.get("format", "json") not in ("json", "txt", "text"):
         raise Unsupported(f"[format={params['format']}]")
-    request = Request(engine, method, params, body or params.get("source", "").encode(), accept)
+    request = Request(engine, method, params, headers, body or params.get("source", "").encode())
     pretty = request.flag("pretty")
     return _render(route.handler(request), params.get("filter_path"), pretty)
 

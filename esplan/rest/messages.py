@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import orjson
-
 from esplan.engine.catalog import Entry
 from esplan.engine.node import Engine
 from esplan.engine.targets import SEARCHABLE, IndicesOptions, Target
+from esplan.rest.bodies import parse_object
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 from esplan.runtime.units import parse_millis
@@ -41,8 +40,8 @@ class Request:
     engine: Engine
     method: str
     params: Mapping[str, str]  # Those of the path, and those after the `?`.
+    headers: Mapping[str, str]  # By their names in lower case.
     body: bytes
-    accept: str = ""
 
     def json(self) -> Json:
         """The body, in which nothing means `{}`."""
@@ -127,15 +126,3 @@ def _wildcard_states(names: list[str]) -> frozenset[str]:
         if name not in _WILDCARD_STATES:
             raise EsplanError(f"No valid expand wildcard value [{name}]")
     return frozenset(state for name in names for state in _WILDCARD_STATES[name])
-
-
-def parse_object(text: bytes) -> Json:
-    try:
-        value = orjson.loads(text)
-    except orjson.JSONDecodeError as error:
-        raise EsplanError(
-            f"[{error.lineno}:{error.colno}] {error.msg}", "x_content_parse_exception"
-        ) from None
-    if not isinstance(value, dict):
-        raise EsplanError("Expected [START_OBJECT] at the start of the request body", "parsing_exception")
-    return value

@@ -1,4 +1,4 @@
-"""HTTP/1.1 for uvicorn without ASGI: a cheap request is answered as it arrives, with no task and one write."""
+"""HTTP/1.1 for uvicorn without ASGI: a cheap request is answered as it arrives, in one write."""
 
 import asyncio
 from collections import deque
@@ -59,9 +59,10 @@ class HttpProtocol(asyncio.Protocol):
         if self._head_bytes is not None:
             self._head_bytes += len(data)
         try:
-            self._parser.feed_data(data)
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
-            self._refuse(error_response(EsplanError(f"not a plain HTTP/1.1 request: {error}")))
+            while data and not self._refused:
+                data = self._feed(data)
+        except httptools.HttpParserError as error:
+            self._refuse(error_response(EsplanError(f"not an HTTP/1.1 request: {error}")))
         if (self._head_bytes or 0) > MAX_HEAD_BYTES:
             self._refuse(_head_too_long())
         self._advance()
@@ -78,13 +79,30 @@ class HttpProtocol(asyncio.Protocol):
         if not self._answering:
             self._transport.close()
 
-    # Called by the parser.
+    # Parsing.
+
+    def _feed(self, data: bytes) -> bytes:
+        """Returns what must be fed again. Java's clients offer an upgrade, at which the parser skips the body."""
+        try:
+            self._parser.feed_data(data)
+        except httptools.HttpParserUpgrade as upgrade:
+            if self._headers.pop("upgrade", None) is None:
+                raise httptools.HttpParserError("it asks for a tunnel") from None
+            line = b"%b %b HTTP/1.1\r\n" % (self._parser.get_method(), self._target)
+            fields = "".join(
+                f"{name}: {value}\r\n" for name, value in self._headers.items() if name != "expect"
+            )
+            self._parser = httptools.HttpRequestParser(self)
+            self._start_request()
+            return b"%b%b\r\n%b" % (line, fields.encode("latin-1"), data[upgrade.args[0] :])
+        return b""
 
     def on_url(self, part: bytes) -> None:
         self._target += part
 
     def on_header(self, name: bytes, value: bytes) -> None:
-        self._headers[name.decode("latin-1").lower()] = value.decode("latin-1")
+        if self._head_bytes is not None:  # What trails a chunked body is no header.
+            self._headers[name.decode("latin-1").lower()] = value.decode("latin-1")
 
     def on_headers_complete(self) -> None:
         self._head_bytes = None
@@ -105,6 +123,8 @@ class HttpProtocol(asyncio.Protocol):
             self._refuse(refusal)
 
     def on_message_complete(self) -> None:
+        if self._parser.should_upgrade():
+            return
         if not self._refused:
             method, target = self._parser.get_method().decode(), self._target.decode(errors="replace")
             answer = partial(self._gateway.answer, method, target, self._headers, b"".join(self._chunks))

@@ -7,7 +7,7 @@ from esplan.runtime.errors import EsplanError
 SEARCH_OPTIONS = (
     f"{INDICES_OPTIONS} search_type routing preference request_cache typed_keys rest_total_hits_as_int "
     "allow_partial_search_results include_named_queries_score pre_filter_shard_size "
-    "batched_reduce_size max_concurrent_shard_requests ccs_minimize_roundtrips"  # These three only pace a cluster.
+    "batched_reduce_size max_concurrent_shard_requests ccs_minimize_roundtrips"  # These change no answer.
 )
 
 

@@ -39,7 +39,7 @@ def table(request: Request, columns: str, rows: list[Json]) -> str | list[Json]:
 
 
 def _wants_json(request: Request) -> bool:
-    first_accepted = request.accept.partition(",")[0]
+    first_accepted = request.headers.get("accept", "").partition(",")[0]
     return "json" in request.params.get("format", first_accepted)
 
 

@@ -14,7 +14,7 @@ def parse_millis(value: object, setting: str) -> int:
     if str(value) in ("-1", "0"):
         return int(str(value))
     found = _AMOUNT.fullmatch(str(value).lower())
-    if not found or found[2] not in _MILLIS:
+    if not found or found[2] not in _MILLIS or str(value).rstrip().endswith("M"):  # `1M` looks like a month.
         cause = "unit is missing or unrecognized"
         raise EsplanError(
             f"failed to parse setting [{setting}] with value [{value}] as a time value: {cause}"

@@ -10,9 +10,10 @@ from esplan.runtime.json import Json
 
 refuse(
     "_sql _query _eql _ml _inference _ingest _security _ilm _slm _watcher _transform _rollup _ccr _enrich "
-    "_async_search _license _xpack _snapshot _data_stream _synonyms _query_rules _application _connector _graph "
-    "_rollover _downsample _mvt _terms_enum _knn_search _recovery _shard_stores _disk_usage _field_usage_stats "
-    "_reload_search_analyzers _remote _features _migration _health_report _tasks _cluster _nodes _cat"
+    "_async_search _license _xpack _snapshot _data_stream _synonyms _query_rules _application _connector "
+    "_graph _rollover _downsample _mvt _terms_enum _knn_search _recovery _shard_stores _disk_usage "
+    "_field_usage_stats _reload_search_analyzers _remote _features _migration _health_report _tasks "
+    "_cluster _nodes _cat _index_template _resolve"
 )
 
 

@@ -7,7 +7,10 @@ from esplan.runtime.json import Json
 from esplan.schema.analysis.request import analyze_request
 
 _LISTS = ("fields", "ids")
-_OPTIONS = "fields offsets positions payloads term_statistics field_statistics routing realtime preference version version_type"
+_OPTIONS = (
+    "fields offsets positions payloads term_statistics field_statistics routing realtime preference "
+    "version version_type"
+)
 
 
 @route("GET POST", "/_analyze", "/{index}/_analyze")

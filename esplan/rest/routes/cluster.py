@@ -17,9 +17,10 @@ from esplan.rest.messages import ACKNOWLEDGED, INDICES_OPTIONS, Reply, Request
 from esplan.rest.router import MASTER_TIMEOUTS, route
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
+from esplan.runtime.wildcards import matches_any
 from esplan.schema.settings import nest
 
-ONE_NODE = {"total": 1, "successful": 1, "failed": 0}
+_NODE_SECTIONS = ("settings", "os", "process", "jvm", "thread_pool", "transport", "http", "plugins", "ingest")
 _WAITS = (
     "wait_for_status wait_for_events wait_for_nodes wait_for_active_shards "
     "wait_for_no_relocating_shards wait_for_no_initializing_shards"
@@ -137,7 +138,6 @@ def pending_tasks(request: Request) -> Json:
 
 @route("GET", "/_nodes", "/_nodes/{node_id}", "/_nodes/{node_id}/{metric}", params="flat_settings timeout")
 def nodes_info(request: Request) -> Json:
-    """It gives no `http.publish_address`, so a client that sniffs keeps the address that it has."""
     engine = request.engine
     system = {"name": platform.system(), "arch": platform.machine(), "available_processors": os.cpu_count()}
     details = {
@@ -146,7 +146,8 @@ def nodes_info(request: Request) -> Json:
         "os": system,
         "process": {"id": os.getpid()},
     }
-    return about_nodes(engine, details | {"plugins": [], "modules": []})
+    http = {"publish_address": request.headers.get("host", "esplan:9200")}  # For clients that sniff.
+    return about_nodes(request, details | {"http": http, "plugins": [], "modules": []})
 
 
 def node_identity(engine: Engine) -> Json:
@@ -154,9 +155,26 @@ def node_identity(engine: Engine) -> Json:
     return {"name": engine.name, **place, "roles": ["data", "master"], "attributes": {}}
 
 
-def about_nodes(engine: Engine, details: Json) -> Json:
-    nodes = {engine.node_id: node_identity(engine) | details}
-    return {"_nodes": ONE_NODE, "cluster_name": engine.cluster_name, "nodes": nodes}
+def about_nodes(request: Request, details: Json) -> Json:
+    """The part of the path that selects nodes may name sections instead."""
+    engine, selectors = request.engine, request.names("node_id") or ["_all"]
+    ours = (
+        "_all",
+        "_local",
+        "_master",
+        "data:true",
+        "master:true",
+        engine.node_id,
+        engine.name,
+        *_NODE_SECTIONS,
+    )
+    selected = any(matches_any(selectors, name) for name in ours)
+    nodes = {engine.node_id: node_identity(engine) | details} if selected else {}
+    return {
+        "_nodes": {"total": len(nodes), "successful": len(nodes), "failed": 0},
+        "cluster_name": engine.cluster_name,
+        "nodes": nodes,
+    }
 
 
 def _is_one(condition: str) -> bool:

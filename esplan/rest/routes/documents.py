@@ -36,7 +36,7 @@ def create_document(request: Request) -> Reply:
 @route(
     "POST",
     "/{index}/_update/{id}",
-    params=f"{_WRITE} {_CONDITIONS} {SOURCE_PARAMS} retry_on_conflict require_alias include_source_on_error lang",
+    params=f"{_WRITE} {_CONDITIONS} {SOURCE_PARAMS} retry_on_conflict require_alias include_source_on_error",
 )
 def update_document(request: Request) -> Reply:
     request.integer("retry_on_conflict")  # An update holds its shard's lock, so it never has to retry.
@@ -68,7 +68,8 @@ def get_document(request: Request) -> Reply:
 def get_source(request: Request) -> Any:
     document = _get(request)
     if "_source" not in document:
-        reason = f"{'Source' if document['found'] else 'Document'} not found [{document['_index']}]/[{document['_id']}]"
+        missing = "Source" if document["found"] else "Document"
+        reason = f"{missing} not found [{document['_index']}]/[{document['_id']}]"
         raise EsplanError(reason, "resource_not_found_exception", 404)
     return document["_source"]
 

@@ -38,7 +38,8 @@ def clear_scroll(request: Request) -> Reply:
 @route(
     "POST",
     "/{index}/_pit",
-    params=f"{INDICES_OPTIONS} keep_alive routing preference allow_partial_search_results max_concurrent_shard_requests",
+    params=f"{INDICES_OPTIONS} keep_alive routing preference allow_partial_search_results "
+    "max_concurrent_shard_requests",
 )
 def open_point_in_time(request: Request) -> Json:
     parse(OpenPointInTime, request.json(), name="open_point_in_time")

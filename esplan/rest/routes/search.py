@@ -1,7 +1,9 @@
 """Searching, counting and explaining."""
 
 import time
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from esplan.engine import reads
 from esplan.engine.field_caps import FieldCapsOptions, field_caps
@@ -11,6 +13,7 @@ from esplan.engine.targets import ANY_STATE
 from esplan.grammar.administration import invalid_request
 from esplan.grammar.base import as_text
 from esplan.grammar.request import parse_request
+from esplan.rest.bodies import parse_object
 from esplan.rest.folding import (
     BODY_PARAMS,
     QUERY_PARAMS,
@@ -19,7 +22,7 @@ from esplan.rest.folding import (
     search_body,
     source_filter,
 )
-from esplan.rest.messages import INDICES_OPTIONS, Reply, Request, parse_object
+from esplan.rest.messages import INDICES_OPTIONS, Reply, Request
 from esplan.rest.router import route
 from esplan.rest.search_options import SEARCH_OPTIONS, search_options
 from esplan.runtime.errors import EsplanError
@@ -172,7 +175,7 @@ def _each_search(request: Request, to_body: Callable[[Json], Json]) -> Json:
 
 def _read_searches(request: Request) -> Iterator[tuple[Request, Json]]:
     """Each body, with a request whose parameters are the URL's and its header's. A blank header is empty."""
-    text = request.required_body().removeprefix(b"\xef\xbb\xbf")
+    text = request.required_body().removeprefix(BOM_UTF8)
     if not text.endswith(b"\n"):
         raise EsplanError("The msearch request must be terminated by a newline [\\n]")
     lines = text.rstrip().split(b"\n", 2 * MAX_SEARCHES)
@@ -184,8 +187,8 @@ def _read_searches(request: Request) -> Iterator[tuple[Request, Json]]:
     if len(lines) > 2 * _BRIEF_SEARCHES:
         may_block()
     for header, body in zip(lines[::2], lines[1::2], strict=True):
-        params = {**request.params, **_header_params(parse_object(header.strip() or b"{}"))}
-        yield Request(request.engine, request.method, params, b""), parse_object(body)
+        params = {**request.params, **_header_params(parse_object(header))}
+        yield replace(request, params=params), parse_object(body)
 
 
 def _header_params(header: Json) -> dict[str, str]:

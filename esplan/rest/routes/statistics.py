@@ -11,13 +11,13 @@ from esplan.engine.stats import shard_stats
 from esplan.engine.targets import EVERYTHING, SEARCHABLE
 from esplan.rest.messages import INDICES_OPTIONS, Request
 from esplan.rest.router import MASTER_TIMEOUTS, route
-from esplan.rest.routes.cluster import ONE_NODE, about_nodes, node_identity
+from esplan.rest.routes.cluster import about_nodes, node_identity
 from esplan.rest.routes.maintenance import shard_routing, shards_header
 from esplan.rest.search_options import search_options
 from esplan.runtime.json import Json
 from esplan.runtime.wildcards import matches_any
 
-_DETAIL = "level groups fields completion_fields fielddata_fields include_segment_file_sizes include_unloaded_segments"
+_DETAIL = "level groups include_unloaded_segments"
 _SECTION_OF_METRIC = {"merge": "merges"}
 _GROUP = "queries:"
 
@@ -53,7 +53,7 @@ def node_stats(request: Request) -> Json:
     indices = _sum(
         _shard_stats(request, shard, "index_metric") for i in engine.indices.values() for shard in i.shards
     )
-    return about_nodes(engine, {"timestamp": engine.clock.millis()} | request.metrics({"indices": indices}))
+    return about_nodes(request, {"timestamp": engine.clock.millis()} | request.metrics({"indices": indices}))
 
 
 @route("GET", "/_cluster/stats", params="timeout")
@@ -66,7 +66,7 @@ def cluster_stats(request: Request) -> Json:
     shards = {"total": report["active_shards"], "primaries": report["active_shards"]}
     held = {section: totals.get(section, {}) for section in ("docs", "store", "segments")}
     return {
-        "_nodes": ONE_NODE,
+        "_nodes": {"total": 1, "successful": 1, "failed": 0},
         "cluster_name": engine.cluster_name,
         "cluster_uuid": engine.node_id,
         "timestamp": engine.clock.millis(),
