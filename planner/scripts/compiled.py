@@ -160,7 +160,11 @@ def load_script(
         raise Unsupported(f"a script in the [{lang}] language")
     if lang != "painless":
         raise EsplanError(f"script_lang not supported [{lang}]")
-    return CompiledScript(source, orjson.dumps(model.params), purpose, _program(source, purpose))
+    try:
+        params = orjson.dumps(model.params)
+    except TypeError as error:
+        raise EsplanError(f"a script's [params] must be JSON with 64-bit numbers: {error}") from None
+    return CompiledScript(source, params, purpose, _program(source, purpose))
 
 
 def parse_source(source: str) -> Source:

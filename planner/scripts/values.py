@@ -136,9 +136,7 @@ def to_json(value: Any) -> Any:
 
 
 def _number_to_json(number: Any) -> Any:
-    if type(number) is Char:
-        return chr(number)
-    if not np.isfinite(number):
+    if type(number) is Char or not np.isfinite(number):
         return to_text(number)
     return float(str(number)) if type(number) is np.float32 else number.item()
 
@@ -158,7 +156,9 @@ def to_text(value: Any) -> str:
         return "{" + join(", ", (join("=", entry) for entry in value.items())) + "}"
     if isinstance(value, Collection):
         return "[" + join(", ", value) + "]"
-    return chr(value) if kind is Char else str(value)
+    if kind is Char:
+        return "\N{REPLACEMENT CHARACTER}" if 0xD800 <= value < 0xE000 else chr(value)
+    return str(value)
 
 
 def join(separator: str, values: Iterable[Any]) -> str:
