@@ -112,9 +112,7 @@ def compile_function_score(model: models.FunctionScoreQuery, ctx: Context) -> Qu
         filters.append(None if only == MatchAll() else only)
         with ctx.inside("functions", place):
             functions.append(_function(entry, entry.name, ctx))
-        if only and entry.filter and entry.filter.name is not None:
-            # A function's filter reports the function's value as its score.
-            ctx.named[entry.filter.name] = FunctionScore(only, (functions[-1],), (None,), "first", "replace")
+        _report_by_name(entry, functions[-1], only or MatchAll(), ctx)
     if model.function_names or model.weight is not None:
         functions, filters = [_function(model, None, ctx)], [None]
     if isinstance(query, MatchNone):
@@ -128,6 +126,16 @@ def compile_function_score(model: models.FunctionScoreQuery, ctx: Context) -> Qu
         FLOAT32_MAX if model.max_boost is None else float32(model.max_boost),
         None if model.min_score is None else float32(model.min_score),
     )
+
+
+def _report_by_name(entry: models.ScoreFunction, function: Function, only: Query, ctx: Context) -> None:
+    """A hit's `matched_queries` has the function's value, under its own name or else its filter's."""
+    name = entry.name
+    if entry.filter and entry.filter.name is not None:
+        ctx.named.pop(entry.filter.name, None)
+        name = name or entry.filter.name
+    if name is not None:
+        ctx.named[name] = FunctionScore(only, (function,), (None,), "first", "replace")
 
 
 @contextmanager

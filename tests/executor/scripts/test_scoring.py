@@ -242,3 +242,10 @@ def test_pruning_drops_tokens_that_are_common_and_light():
 
     expect(pruned(), lambda doc: doc["topics"].get(other))
     expect(pruned(only_score_pruned_tokens=True), lambda doc: doc["topics"].get(common, 0) / 10 or None)
+
+
+def test_named_functions_are_among_the_matched_queries():
+    red = {"term": {"color": {"value": "red", "_name": "red"}}}
+    functions = [{"filter": red, "weight": 2}, {"weight": 3, "_name": "always"}]
+    for hit in search(query={"function_score": {"functions": functions}}, size=200)["hits"]["hits"]:
+        assert set(hit["matched_queries"]) == ({"red", "always"} if hit["_score"] == 6 else {"always"})
