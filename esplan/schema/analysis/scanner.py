@@ -6,20 +6,19 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from esplan.runtime.arrays import I32, I64, U8
 from esplan.runtime.kernel import kernel
 from esplan.schema.analysis.tokens import Token
+
+if TYPE_CHECKING:
+    from esplan.runtime.arrays import I32, I64, U8
 
 KINDS = 32  # A character outside the BMP has this added to its kind, since Java counts it twice.
 ROW = 2 * KINDS
 HOPELESS = 1024  # How far to read on without finding a token; it keeps the time linear under any limit.
 START = 1  # State 0 is the dead one.
 CONTINUATION = KINDS - 1  # The later bytes of a character leave the state as it is.
-_ASCII = bytes(range(0x80))
 
 
 class Lazy(dict[int, Any]):
@@ -61,17 +60,8 @@ class Automaton:
         self.finals = bytes(next((i for i, name in enumerate(accepts, 1) if name in s), 0) for s in states)
 
     @cached_property
-    def _kind_of_byte(self) -> bytes:
+    def kind_of_byte(self) -> bytes:
         return bytes(self.kinds[byte] if byte < 0x80 else CONTINUATION for byte in range(256))
-
-    def kinds_of(self, data: bytes) -> U8:
-        """For UTF-8: a character's kind at its first byte, and CONTINUATION at its others."""
-        kinds = np.frombuffer(bytearray(data).translate(self._kind_of_byte), np.uint8)
-        if not data.isascii():
-            chars = data.translate(None, _ASCII).decode()
-            firsts = np.frombuffer(data, np.uint8) >= 0xC0
-            kinds[firsts] = np.frombuffer(chars.translate(self.kinds).encode(), np.uint8)
-        return kinds
 
 
 @kernel(inline=True)

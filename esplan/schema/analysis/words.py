@@ -12,10 +12,11 @@ import numpy as np
 from esplan.runtime.arrays import I32, I64, U8, U64
 from esplan.runtime.intrinsics import wrapping_mul
 from esplan.runtime.kernel import KERNELS, kernel, launch
-from esplan.schema.analysis.scanner import Scanner, scan_texts
+from esplan.schema.analysis.scanner import Automaton, Scanner, scan_texts
 from esplan.schema.analysis.tokens import lowercase
 
 _MULTIPLIER = np.uint64(secrets.randbits(64) | 1)  # Unknown to senders, so they cannot choose collisions.
+_ASCII = bytes(range(0x80))
 _PADDING = 8  # Bytes are read eight at a time.
 
 
@@ -55,7 +56,7 @@ def number_words_in_kernels(
     spans, counts = np.empty(2 * len(data), np.int32), np.empty(len(texts), np.int64)
     tables = np.frombuffer(automaton.moves, np.uint8), np.frombuffer(automaton.finals, np.uint8)
     total = launch(scan_texts, len(data))(
-        automaton.kinds_of(data), stops, *tables, scanner.limit, spans, counts
+        _kinds(automaton, data), stops, *tables, scanner.limit, spans, counts
     )
 
     source = np.frombuffer(data.lower() if lowered else data, np.uint8)
@@ -65,6 +66,16 @@ def number_words_in_kernels(
     distinct = number(_eights(source), spans, _MULTIPLIER, slots, _eights(blob), starts, word_ids)
     words = Vocabulary(blob[: starts[distinct]], starts[: distinct + 1])
     return _lower_beyond_ascii(words) if lowered else words, word_ids, counts
+
+
+def _kinds(automaton: Automaton, data: bytes) -> U8:
+    """A character's kind at its first byte, and the kind of a continuation at its others."""
+    kinds = np.frombuffer(bytearray(data).translate(automaton.kind_of_byte), np.uint8)
+    if not data.isascii():
+        chars = data.translate(None, _ASCII).decode()
+        firsts = np.frombuffer(data, np.uint8) >= 0xC0
+        kinds[firsts] = np.frombuffer(chars.translate(automaton.kinds).encode(), np.uint8)
+    return kinds
 
 
 def _eights(data: U8) -> U64:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
-from esplan.grammar.regexp import regexp_automaton
 from esplan.runtime.errors import EsplanError
 from esplan.schema.analysis.characters import CLASSES, is_whitespace, unescape
 from esplan.schema.analysis.java_regex import JavaRegex, seconds_for, too_slow
@@ -92,6 +91,8 @@ def pattern(options: Options) -> Tokenizer:
 
 
 def _longest_matches(options: Options) -> Callable[[str], Iterator[Span]]:
+    from esplan.grammar.regexp import regexp_automaton
+
     automaton = regexp_automaton(options.text("pattern"))
 
     def spans(text: str) -> Iterator[Span]:
