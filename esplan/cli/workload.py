@@ -16,7 +16,7 @@ _WIDTHS = {
 }  # A column takes the narrowest type.
 _NUMBERS = (*_WIDTHS, "double", "float", "date")
 _DIMENSIONS = 16
-_MAPPINGS = {
+MAPPINGS = {
     "properties": {
         **{name: {"type": name} for name in (*_NUMBERS, "text", "keyword", "boolean", "ip", "geo_point")},
         "english": {"type": "text", "analyzer": "english"},
@@ -32,19 +32,19 @@ def exercise() -> None:
     """Indexing comes first, and then the commonest requests, since a server may be waiting for them."""
     random = Random(0)
     with memory(deterministic=True) as engine:
-        index = engine.create_index("warmup", mappings=_MAPPINGS)
-        documents = [_document(number, random) for number in range(DOCUMENTS)]
+        index = engine.create_index("warmup", mappings=MAPPINGS)
+        documents = [sample_document(number, random) for number in range(DOCUMENTS)]
         index.bulk(documents[::2], refresh=True)
         index.bulk((document | {"_id": document["unique"]} for document in documents[1::2]), refresh=True)
         index.put(documents[1] | {"_id": documents[1]["unique"]}, refresh=True)
         for _ in range(2):
-            for request in _requests():
+            for request in sample_requests():
                 index.search(request, request_cache=False)
             index.force_merge()
             index.refresh()
 
 
-def _document(number: int, random: Random) -> Json:
+def sample_document(number: int, random: Random) -> Json:
     text = " ".join(random.choices(_WORDS, k=8))
     return {
         **{name: random.randrange(-most, most) for name, most in _WIDTHS.items()},
@@ -62,7 +62,7 @@ def _document(number: int, random: Random) -> Json:
     }
 
 
-def _requests() -> Iterator[Json]:
+def sample_requests() -> Iterator[Json]:
     match: Json = {"match": {"text": "quick fox"}}
     both: list[Json] = [match, {"match_all": {}}]
     yield {"query": match, "highlight": {"fields": {"text": {}}}, "explain": True}

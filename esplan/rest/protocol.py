@@ -82,7 +82,7 @@ class HttpProtocol(asyncio.Protocol):
     # Parsing.
 
     def _feed(self, data: bytes) -> bytes:
-        """Returns what must be fed again. Java's clients offer an upgrade, at which the parser skips the body."""
+        """Returns what must be fed again. At an upgrade, which Java offers, the parser skips the body."""
         try:
             self._parser.feed_data(data)
         except httptools.HttpParserUpgrade as upgrade:

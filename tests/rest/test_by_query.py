@@ -17,7 +17,7 @@ def test_a_document_changed_since_the_refresh_is_a_conflict(books):
 
 
 def test_update_by_query_follows_the_script(books):
-    script = "if (ctx._id == '1') { ctx.op = 'noop' } else if (ctx._id == '2') { ctx.op = 'delete' } ctx._source.year++"
+    script = "ctx.op = ['1': 'noop', '2': 'delete', '3': 'index'][ctx._id]; ctx._source.year++"
     reply = books.ok("POST /books/_update_by_query?refresh", {"script": script})
     assert (reply["noops"], reply["deleted"], reply["updated"]) == (1, 1, 1)
     assert [hit["_source"]["year"] for hit in books.ok("GET /books/_search")["hits"]["hits"]] == [2001, 2011]
