@@ -14,7 +14,7 @@ from esplan.planner.physical import Operator
 from esplan.planner.printing import java_float
 from esplan.planner.queries.function_score import FLOAT32_MAX, Function, FunctionScore
 from esplan.runtime import bitsets
-from esplan.runtime.arrays import F64, Bools
+from esplan.runtime.arrays import F64, Array
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.patience import spend
 
@@ -57,11 +57,11 @@ def _compute(query: FunctionScore, run: Run) -> Scored:
 
 
 def at_least(min_score: float | None, matches: Scored) -> Scored:
-    return matches if min_score is None else _chosen(matches, matches.scores >= min_score)
+    return matches if min_score is None else _chosen(matches, (matches.scores >= min_score).nonzero()[0])
 
 
-def _chosen(matches: Scored, flags: Bools) -> Scored:
-    return Scored(matches.rows[flags], matches.scores[flags])
+def _chosen(matches: Scored, places: Array | slice) -> Scored:
+    return Scored(matches.rows[places], matches.scores[places])
 
 
 def _boosted(query: FunctionScore, scores: Any, factors: Any) -> Any:
@@ -98,7 +98,7 @@ def _factors(query: FunctionScore, run: Run, matches: Scored) -> F64:
         if only:
             applies &= bitsets.contains(run.searcher.matching(only, run.leaf, run.within), matches.rows)
         if applies.any():
-            places: Any = slice(None) if applies.all() else applies.nonzero()[0]
+            places: Array | slice = slice(None) if applies.all() else applies.nonzero()[0]
             values = _values(function, run, _chosen(matches, places))
             factors[places] = np.where(seen[places], _SCORE_MODES[mode](factors[places], values), values)
             weights[places] += _weight(function)

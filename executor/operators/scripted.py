@@ -20,9 +20,8 @@ def _filter(query: ScriptFilter, run: Run) -> U64:
     from esplan.executor.scripts.rows import flags
 
     rows = bitsets.to_docs(run.within)
-    return bitsets.from_docs(
-        rows[flags(query.script, run.searcher, run.leaf, rows)], run.leaf.segment.row_count
-    )
+    passed = flags(query.script, run.searcher, run.leaf, rows)
+    return bitsets.from_docs(rows.compress(passed), run.leaf.segment.row_count)
 
 
 @compute.register

@@ -60,12 +60,7 @@ class _ColumnBuilder:
             if not isinstance(value, GeoPoint):
                 raise cannot_cast(value, "GeoPoint")
             return np.int64(geo.encode(*value.to_json().values()))
-        if type_of(value) is bool:
-            value = lanewise(np.int64, value)
-        value = value.epoch_millis if isinstance(value, Moment) else value
-        if type_of(value) not in NUMBERS.values():
-            raise Thrown(f"Unsupported script value [{to_text(value)}], expected a number, date, or boolean")
-        return convert(value, np.float64 if self.kind == "double" else np.int64)
+        return _as_number(value, np.float64 if self.kind == "double" else np.int64)
 
     def build(self, row_count: int) -> Column:
         rows = np.concatenate([np.empty(0, np.int32), *self.rows])
@@ -78,6 +73,15 @@ class _ColumnBuilder:
             [np.empty(0, np.float64 if self.kind == "double" else np.int64), *self.values]
         )
         return Column.build(rows[order], numbers[order], row_count)
+
+
+def _as_number(value: Any, kind: type[Any]) -> Any:
+    if type_of(value) is bool:
+        return lanewise(kind, value)
+    number = value.epoch_millis if isinstance(value, Moment) else value
+    if type_of(number) not in NUMBERS.values():
+        raise Thrown(f"Unsupported script value [{to_text(value)}], expected a number, date, or boolean")
+    return convert(number, kind)
 
 
 def _packed_address(text: str) -> bytes:
@@ -100,7 +104,7 @@ def script_column(
     """A column of the whole segment with the script's values at `rows`, which ascend.
 
     `kind` is keyword, ip, double, long, date, boolean or geo_point. Null is no value, and a list is
-    several. With a `field`, the script runs once for each of its values, as `_value`.
+    several. With a `field`, the script runs once for each of its values, as `_value`: a double, if it is a number.
     """
     builder = _ColumnBuilder(kind)
     source = searcher.column(leaf, field) if field else None
@@ -112,7 +116,9 @@ def script_column(
     def run(places: Places, variables: dict[str, Any]) -> None:
         if field and source:
             value = java_values(field, source, ordinals[places])
-            variables["_value"] = value.epoch_millis if isinstance(value, Moment) else value
+            variables["_value"] = (
+                value if isinstance(value, str | GeoPoint) else _as_number(value, np.float64)
+            )
         result = script.program(variables)
         several = isinstance(result, Collection) and not isinstance(result, str | dict)
         builder.add(rows[places], result if several else [result])

@@ -26,13 +26,15 @@ class Thrown(Exception):
         start, end = max(0, offset - EXCERPT), min(len(source), offset + EXCERPT)
         lead = ("... " if start else "") + source[start:offset]
         excerpt = lead + source[offset:end] + (" ..." if end < len(source) else "")
+        # Java's own words for a null vary with its version, so people search for the class.
+        message = f"{self.kind}: {self.message}" if self.kind == "NullPointerException" else self.message
         return EsplanError(
             f"{stage} error",
             "script_exception",
             code=f"script-{stage}-error",
             offset=offset,
             help=self.help,
-            caused_by=EsplanError(self.message, re.sub(r"(?<=.)(?=[A-Z])", "_", self.kind).lower()),
+            caused_by=EsplanError(message, re.sub(r"(?<=.)(?=[A-Z])", "_", self.kind).lower()),
             script_stack=[excerpt, " " * len(lead) + "^---- HERE"],
             script=source,
             lang="painless",
