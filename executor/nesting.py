@@ -45,7 +45,7 @@ def parents_of(segment: Segment, rows: Array, level: str | None = None) -> I32:
         holders = level_rows(segment, level)
         spend(segment.row_count * 4)
         segment.derived[key] = frozen(np.repeat(holders, np.diff(holders, prepend=-1)))
-    parents: I32 = segment.derived[key][rows]
+    parents: I32 = segment.derived[key].take(rows)
     return parents
 
 

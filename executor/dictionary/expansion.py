@@ -1,7 +1,8 @@
 """The terms that a pattern, a fuzzy text or a range stands for."""
 
-from collections import Counter
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +10,14 @@ import numpy as np
 from esplan.executor.dictionary.fuzzy import within_edits
 from esplan.executor.dictionary.intersect import matching_ordinals
 from esplan.planner.context import MAX_CLAUSES
+from esplan.planner.printing import float32
 from esplan.planner.queries.fuzzy import Fuzzy
 from esplan.planner.queries.patterns import MultiTerm, Pattern, Prefix
 from esplan.planner.tree import Range, Term
-from esplan.runtime.arrays import F32, Array
+from esplan.runtime.arrays import Array
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.patience import PYTHON_STEP, spend
+from esplan.storage.postings import Postings
 from esplan.storage.snapshot import Leaf
 from esplan.storage.terms import Terms
 
@@ -62,14 +65,14 @@ def expansions(query: MultiTerm | Range, leaves: Sequence[Leaf], size: int | Non
     """The shard's `size` best terms, or all of them if that is None, in the order of the dictionary."""
     limit = size or MAX_CLAUSES + 1
     boosts: dict[str, float] = {}
-    doc_freqs: Counter[str] = Counter()
+    doc_freqs: dict[str, int] = {}
     for leaf in leaves:
         if postings := leaf.segment.postings.get(query.field):
-            ordinals, likeness = _best(query, postings.terms, limit)
-            spend(len(ordinals) * PYTHON_STEP)
-            texts = postings.terms.decode(ordinals)
-            boosts.update(zip(texts, likeness.tolist(), strict=True))
-            doc_freqs.update(dict(zip(texts, postings.doc_freq[ordinals].tolist(), strict=True)))
+            for text, edits, doc_freq in _candidates(query, postings, limit):
+                boosts[text] = (
+                    _likeness(edits, min(len(text), len(query.text))) if isinstance(query, Fuzzy) else 1.0
+                )
+                doc_freqs[text] = doc_freqs.get(text, 0) + doc_freq
     if size is None and len(boosts) > MAX_CLAUSES:
         reason = f"[{query}] exceeds maxClauseCount [ Boolean maxClauseCount is set to {MAX_CLAUSES}]"
         help = "narrow the pattern, or keep its best terms with a `rewrite` of top_terms_N"
@@ -78,14 +81,21 @@ def expansions(query: MultiTerm | Range, leaves: Sequence[Leaf], size: int | Non
     return [Expansion(text, max(boosts[text], 0), doc_freqs[text]) for text in sorted(best)]
 
 
-def _best(query: MultiTerm | Range, terms: Terms, limit: int) -> tuple[Array, F32]:
-    if not isinstance(query, Fuzzy):
-        ordinals = ordinals_of(query, terms)[:limit]
-        return ordinals, np.ones(len(ordinals), np.float32)
-    ordinals, edits = _near(query, terms)
-    spend(len(ordinals) * PYTHON_STEP)
-    shorter = np.array([min(len(text), len(query.text)) for text in terms.decode(ordinals)], np.float32)
-    with np.errstate(divide="ignore"):
-        likeness = np.float32(1) - edits / np.where(edits, shorter, np.float32(1))
-    best = np.argsort(-likeness, kind="stable")[:limit]
-    return ordinals[best], likeness[best]
+def _candidates(query: MultiTerm | Range, postings: Postings, limit: int) -> Iterable[tuple[str, int, int]]:
+    """Each term that may be among the best, with its edits and its document frequency."""
+    if isinstance(query, Fuzzy):
+        ordinals, edits = _near(query, postings.terms)
+    else:
+        ordinals = ordinals_of(query, postings.terms)[:limit]
+        edits = np.zeros_like(ordinals)
+    spend(len(ordinals) * 2 * PYTHON_STEP)
+    return zip(
+        postings.terms.decode(ordinals), edits.tolist(), postings.doc_freq[ordinals].tolist(), strict=True
+    )
+
+
+@lru_cache(maxsize=256)
+def _likeness(edits: int, shorter_length: int) -> float:
+    if not shorter_length:
+        return -math.inf if edits else 1.0
+    return float32(1 - float32(edits / shorter_length))

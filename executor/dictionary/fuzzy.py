@@ -110,13 +110,13 @@ def _distance_after(
 
 
 @kernel(inline=True)
-def _enter_next_child(labels: I32, codes: I64, path: I64, depth: int, max_edits: int, swaps: int) -> int:
+def _enter_next_child(trie: Trie, codes: I64, path: I64, depth: int, max_edits: int, swaps: int) -> int:
     """Write the step into the next child that keeps the walk alive, and return that child, or -1."""
     here = (depth + 1) * STEP_SIZE
-    wanted = path[here + WANTED]
+    wanted, shortest = path[here + WANTED], len(codes) - REACH - BAND - max_edits
     for child in range(path[here + NEXT_CHILD], path[here + LAST_CHILD] + 1):
-        code = int(labels[child])
-        if wanted >> (code & 31) & 1:
+        code = int(trie.labels[child])
+        if wanted >> (code & 31) & 1 and trie.longest[child] >= shortest:
             _advance(codes, path, depth, code, swaps)
             if path[here + STEP_SIZE + max_edits]:
                 path[here + NEXT_CHILD] = child + 1
@@ -157,6 +157,6 @@ def _near_terms(
         path[here + WANTED] = _wanted_next(codes, path, depth, max_edits, swaps)
         node = -1
         while node < 0 and depth >= 0:
-            node = _enter_next_child(trie.labels, codes, path, depth, max_edits, swaps)
+            node = _enter_next_child(trie, codes, path, depth, max_edits, swaps)
             depth += 1 if node >= 0 else -1
     return count

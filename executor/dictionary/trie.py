@@ -21,6 +21,8 @@ class Trie(NamedTuple):
     children: I32
     first_terms: I32
     offsets: I32
+    longest: I32
+    """The bytes of the longest term that passes through each node."""
 
     def descend(self, prefix: str) -> int:
         """The deepest node on the way to `prefix`, which some term must start with."""
@@ -35,28 +37,17 @@ class Trie(NamedTuple):
 def trie_of(terms: Terms) -> Trie:
     """Requires at least one term."""
     if Trie not in terms.derived:
-        labels, children, first_terms, offsets, end_terms = np.empty((5, len(terms.blob) + 2), np.int32)
+        room = np.empty((len(Trie._fields) + 1, len(terms.blob) + 2), np.int32)  # Mostly never touched.
         build = launch(_build, len(terms) * 50)
-        count = build(
-            terms.blob, terms.starts, terms.prefixes, labels, children, first_terms, offsets, end_terms
-        )
-        parts = labels, children, first_terms, offsets
-        terms.derived[Trie] = Trie(*(frozen(part[: count + 1].copy()) for part in parts))
+        count = build(terms.blob, terms.starts, terms.prefixes, Trie(*room[1:]), room[0])
+        terms.derived[Trie] = Trie(*frozen(room[1:, : count + 1].copy()))
     trie: Trie = terms.derived[Trie]
     return trie
 
 
 @kernel
-def _build(
-    blob: U8,
-    starts: I64,
-    prefixes: U64,
-    labels: I32,
-    children: I32,
-    first_terms: I32,
-    offsets: I32,
-    end_terms: I32,
-) -> int:
+def _build(blob: U8, starts: I64, prefixes: U64, trie: Trie, end_terms: I32) -> int:
+    labels, children, first_terms, offsets, longest = trie
     labels[0], first_terms[0], offsets[0], end_terms[0] = 0, 0, 0, len(prefixes)
     node, count = 0, 1
     while node < count:
@@ -72,4 +63,8 @@ def _build(
             count += 1
         node += 1
     children[count] = count
+    for node in range(count - 1, -1, -1):
+        longest[node] = starts[first_terms[node] + 1] - starts[first_terms[node]]
+        for child in range(children[node], children[node + 1]):
+            longest[node] = max(longest[node], longest[child])
     return count

@@ -7,31 +7,38 @@ from esplan.executor.computed import Run, Scored, compute, explain_computed
 from esplan.executor.explanation import Explanation, match, no_match
 from esplan.planner.printing import java_float
 from esplan.planner.queries.combined_fields import CombinedTerm
+from esplan.runtime import bitsets
 from esplan.runtime.arrays import F32, I32, U8
 from esplan.runtime.patience import spend
 from esplan.schema import norms
 from esplan.storage.segment import Segment
 
+_LENGTHS = np.array(norms.LENGTHS, np.float32)
+
 
 def _frequencies(query: CombinedTerm, segment: Segment) -> tuple[I32, F32]:
-    all_rows, all_freqs = [np.empty(0, np.int32)], [np.empty(0, np.float32)]
+    totals, held = np.zeros(segment.row_count, np.float32), bitsets.empty(segment.row_count)
     for field, weight in query.weights:
         postings = segment.postings.get(field)
         if postings and (term := postings.terms.find(query.text.encode())) >= 0:
-            spend(int(postings.doc_freq[term]) * 60)
+            spend(int(postings.doc_freq[term]) * 30)
             rows, freqs = postings.rows_and_freqs(term)
-            all_rows.append(rows)
-            all_freqs.append(freqs.astype(np.float32) * np.float32(weight))
-    rows, places = np.unique(np.concatenate(all_rows), return_inverse=True)
-    return rows, np.bincount(places, np.concatenate(all_freqs)).astype(np.float32)
+            totals[rows] += freqs.astype(np.float32) * np.float32(weight)
+            held |= bitsets.from_docs(rows, segment.row_count)
+    rows = bitsets.to_docs(held)
+    return rows, totals.take(rows)
 
 
 def _norms(query: CombinedTerm, segment: Segment, rows: I32) -> U8:
     lengths = np.zeros(len(rows), np.float32)
     for field, weight in query.weights:
         if (postings := segment.postings.get(field)) and len(postings.norms):
-            lengths += np.float32(weight) * np.take(norms.LENGTHS, postings.norms[rows]).astype(np.float32)
-    return norms.encode(np.maximum(np.floor(lengths + 0.5), 1))
+            lengths += (np.float32(weight) * _LENGTHS).take(postings.norms.take(rows))
+    rounded = np.clip(lengths + 0.5, 1, 1 << 30).astype(np.int32)
+    longest = int(rounded.max(initial=0))
+    return (
+        norms.encode(np.arange(longest + 1)).take(rounded) if longest < len(rows) else norms.encode(rounded)
+    )
 
 
 @compute.register

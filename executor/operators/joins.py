@@ -58,11 +58,12 @@ def _matching_objects(query: Nested, run: Run, parents: U64) -> Scored:
 
 
 @compute.register
-def _run_nested(query: Nested, run: Run) -> Scored:
+def _run_nested(query: Nested, run: Run) -> U64 | Scored:
     rows, scores = _matching_objects(query, run, run.within)
-    if not len(rows):
-        return NO_MATCHES
-    groups = _grouped(parents_of(run.leaf.segment, rows, query.level), scores, query.score_mode)
+    parents = parents_of(run.leaf.segment, rows, query.level)
+    if not run.operator.scores:
+        return bitsets.from_docs(parents, run.leaf.segment.row_count)
+    groups = _grouped(parents, scores, query.score_mode)
     return Scored(groups.keys, groups.scores)
 
 

@@ -120,7 +120,7 @@ def _(source: Repeated, places: Places) -> Stretches:
 def _(source: AllOf, places: Places) -> Stretches:
     parts = [find_intervals(part, places) for part in source.parts]
     if source.order == "UNORDERED":
-        starts = np.unique(np.concatenate([part.starts for part in parts]))
+        starts = np.sort(np.concatenate([part.starts for part in parts]), kind="stable")
         chosen = [part.first_from(starts) for part in parts]
         ends = np.maximum.reduce([part.ends for part in chosen])
     else:

@@ -33,7 +33,8 @@ class GeoDistance(GeoShape):
     metres: float
 
     def __str__(self) -> str:
-        return f"{self.field}:{java_double(self.lat)},{java_double(self.lon)} +/- {java_double(self.metres)} meters"
+        lat, lon, metres = map(java_double, (self.lat, self.lon, self.metres))
+        return f"{self.field}:{lat},{lon} +/- {metres} meters"
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,8 @@ from esplan.grammar.queries.patterns import PrefixQuery, RegexpQuery, WildcardQu
 from esplan.grammar.regexp import ALL_FLAGS, parse_flags, regexp_automaton
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
-from esplan.planner.tree import MatchAll, MatchNone, Query
+from esplan.planner.tree import ConstantScore, MatchAll, MatchNone, Query, Term
+from esplan.planner.type_ahead import prefix_field_for
 from esplan.planner.values import constant_of, searched_field, unmapped
 from esplan.runtime.errors import EsplanError
 from esplan.schema.fields import FieldType
@@ -74,6 +75,9 @@ class Regexp(Pattern):
 def prefix_query(
     field: FieldType, text: str, ctx: Context, *, case_insensitive: bool = False, rewrite: str | None = None
 ) -> Query:
+    if not case_insensitive and (prefixes := prefix_field_for(field, text, ctx.mapping)):
+        term = Term(prefixes.name, text)
+        return term if prefixes is field else ConstantScore(term)
     indexed_prefixes = getattr(field.options, "index_prefixes", None) is not None
     require_strings(field, "prefix", ctx, cheap=indexed_prefixes, advice=INDEX_PREFIXES_ADVICE)
     text = field.term(text) if field.kind == "keyword" else text
@@ -136,8 +140,8 @@ def on_field(field: FieldType, node: MultiTerm, ctx: Context) -> Query:
         node.automaton()  # A faulty pattern is refused even where there is no data.
     if field.kind != "constant":
         return node
-    value = constant_of(field, ctx)
-    return MatchAll() if value is not None and node.matches(value) else MatchNone()
+    names = (constant_of(field, ctx), *(ctx.aliases if field.name == "_index" else ()))
+    return MatchAll() if any(name is not None and node.matches(name) for name in names) else MatchNone()
 
 
 @compiles(PrefixQuery)

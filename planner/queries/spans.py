@@ -10,7 +10,7 @@ from esplan.grammar.queries import spans as models
 from esplan.planner.compiler import compile_query, compiles
 from esplan.planner.context import Context
 from esplan.planner.queries.patterns import MultiTerm
-from esplan.planner.tree import Boost, ConstantScore, MatchNone, Query, Range, boosted
+from esplan.planner.tree import Boost, ConstantScore, MatchNone, Query, Range, Term, boosted
 from esplan.runtime.errors import EsplanError
 from esplan.schema.fields import FieldType
 
@@ -180,6 +180,8 @@ def _multi(model: models.SpanMultiQuery, ctx: Context) -> Query:
     if (field := ctx.mapping.field(name)) is None or isinstance(terms, MatchNone):
         return SpanOr(_field_name(name, ctx), ())
     _require_positions(field)
+    if isinstance(terms, Term):  # a prefix that a sub-field holds as a term
+        return boosted(SpanMask(field.name, SpanTerm(terms.field, terms.text)), boost)
     if not isinstance(terms, MultiTerm | Range):
         raise EsplanError(f"unsupported inner query, should be MultiTermQuery but was [{terms}]")
     return boosted(SpanMulti(field.name, terms), boost)

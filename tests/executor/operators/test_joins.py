@@ -128,8 +128,8 @@ def test_has_child_joins_across_segments(forum, mode, least, most):
 def test_has_parent_and_parent_id(forum):
     query = {"has_parent": {"parent_type": "question", "query": big("n"), "score": True}}
     assert scores(forum, query) == {number: q + 2 for number, (q, _) in ANSWERS.items() if 3 <= q < 6}
-    children = {number for number, (parent, _) in ANSWERS.items() if parent == 2}
-    assert matched(forum, {"parent_id": {"type": "answer", "id": "2"}}) == children != set()
+    children = {number for number, (parent, _) in ANSWERS.items() if parent == ANSWERS[6][0]}
+    assert matched(forum, {"parent_id": {"type": "answer", "id": str(ANSWERS[6][0])}}) == children
 
 
 def test_inner_hits_of_relatives(forum):
