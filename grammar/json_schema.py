@@ -11,6 +11,7 @@ from esplan.grammar.aggregations.base import (
     AggregationModel,
     aggregation_models,
 )
+from esplan.grammar.base import Model
 from esplan.grammar.queries.base import (
     QUERY_SCHEMA_MARK,
     UNSUPPORTED_QUERIES,
@@ -65,7 +66,7 @@ class _AsWritten(GenerateJsonSchema):
 
 def request_schema() -> Json:
     queries, aggregations = query_models(), aggregation_models()
-    models = [SearchRequest, *queries.values(), *aggregations.values()]
+    models: list[type[Model]] = [SearchRequest, *queries.values(), *aggregations.values()]
     references, schema = models_json_schema([(m, "validation") for m in models], schema_generator=_AsWritten)
     schema["$defs"]["Query"] = {
         **_object(

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cache
 from typing import Any, ClassVar, TypeAlias
 
 from esplan.planner.printing import float32, java_double, java_float
@@ -30,7 +29,7 @@ class Query:
 
     def children(self) -> tuple[Query, ...]:
         found: list[Query] = []
-        for name in child_attributes(self.__class__):
+        for name in CHILD_ATTRIBUTES[type(self)]:
             held = getattr(self, name)
             found += held if isinstance(held, tuple) else (held,)
         return tuple(child for child in found if isinstance(child, Query))
@@ -38,7 +37,7 @@ class Query:
     def map_children(self, change: Callable[[Query, str], Query]) -> Query:
         """With `change(child, attribute)` for each child; the same object if none changes."""
         changes: dict[str, Any] = {}
-        for name in child_attributes(self.__class__):
+        for name in CHILD_ATTRIBUTES[type(self)]:
             held = getattr(self, name)
             if isinstance(held, Query):
                 if (child := change(held, name)) is not held:
@@ -56,9 +55,13 @@ class Query:
             yield from child.walk()
 
 
-@cache
-def child_attributes(node: type) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(node) if "Query" in str(field.type))
+class _ChildAttributes(dict[type[Query], tuple[str, ...]]):
+    def __missing__(self, node: type[Query]) -> tuple[str, ...]:
+        self[node] = tuple(field.name for field in fields(node) if "Query" in str(field.type))
+        return self[node]
+
+
+CHILD_ATTRIBUTES = _ChildAttributes()
 
 
 @dataclass(frozen=True, slots=True)

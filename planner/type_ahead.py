@@ -1,9 +1,8 @@
 """The sub-fields of `search_as_you_type`, which answer some of the queries on the field."""
 
 from esplan.schema.fields import FieldType
+from esplan.schema.fields.text import MAX_PREFIX
 from esplan.schema.mapping import Mapping
-
-MAX_PREFIX = 20  # No longer prefix is indexed.
 
 
 def prefix_field_for(field: FieldType, text: str, mapping: Mapping) -> FieldType | None:

@@ -10,19 +10,21 @@ from functools import cache
 from typing import Any
 
 from esplan.grammar.diagnostics import Diagnostic, diagnose
-from esplan.grammar.faults import each_fault
+from esplan.grammar.faults import each_fault, present_steps
 from esplan.grammar.queries import QueryModel
 from esplan.grammar.queries.patterns import RegexpQuery
 from esplan.grammar.request import parse_request
 from esplan.planner.compiler import compile_query
 from esplan.planner.context import Context
+from esplan.planner.gaps import allow_for_gaps
 from esplan.planner.lint import Rule, all_rules, lint
-from esplan.planner.lint.sites import Compiled, sites_of
+from esplan.planner.lint.sites import Compiled, Site, sites_of
 from esplan.planner.pruning import Pruned
 from esplan.planner.request import compile_request
 from esplan.planner.tree import Query
 from esplan.runtime.errors import EsplanError
 from esplan.schema.mapping import Mapping
+from esplan.schema.partial_mapping import PartialMapping
 
 MAX_ROUNDS = 200
 _ABOUT_THE_MAPPING = ("unknown-field", "unknown-analyzer", "not-nested")
@@ -31,9 +33,18 @@ _STAND_IN = "\0"  # A keyword field that no request names.
 
 
 def validate(
-    body: Any, mapping: Mapping | None = None, rules: Sequence[Rule] | None = None
+    body: Any, mapping: Mapping | PartialMapping | None = None, rules: Sequence[Rule] | None = None
 ) -> list[Diagnostic]:
     """Errors and unchecked parts first, then the warnings of `rules`, which default to all."""
+    if not isinstance(mapping, PartialMapping):
+        return _validate(body, mapping, rules)[0]
+    found, sites = _validate(body, mapping.mapping, rules)
+    return allow_for_gaps(found, sites, mapping)
+
+
+def _validate(
+    body: Any, mapping: Mapping | None, rules: Sequence[Rule] | None
+) -> tuple[list[Diagnostic], list[Site]]:
     found: dict[Diagnostic, None] = {}
     pruned, to_lint = Pruned(body), None
     for _ in range(MAX_ROUNDS):
@@ -50,7 +61,7 @@ def validate(
     if to_lint:
         warnings = lint(to_lint.sites, all_rules() if rules is None else rules)
         found |= {warning._replace(at=to_lint.pruned.original(warning.at)): None for warning in warnings}
-    return list(found)
+    return list(found), to_lint.sites if to_lint else []
 
 
 class _Attempt:
@@ -65,13 +76,15 @@ class _Attempt:
             self._compile(mapping or _no_mapping())
         except EsplanError as error:
             self.fatal = each_fault(error)
-        self.sites = sites_of(self.compiled) if self.compiled and not (self.mapped and self.fatal) else []
+        self.sites: list[Site] = (
+            sites_of(self.compiled) if self.compiled and not (self.mapped and self.fatal) else []
+        )
         self._compile_what_was_skipped()
 
     def diagnostics(self) -> list[Diagnostic]:
         """But for those that come from a cut, or from having no mapping."""
         return [
-            diagnose(fault)._replace(at=self.pruned.original(fault.at))
+            diagnose(fault)._replace(at=self.pruned.original(present_steps(self.pruned.body, fault.at)))
             for fault in self.faults + self.fatal
             if (self.mapped or fault.code not in _ABOUT_THE_MAPPING)
             and not self.pruned.explains(fault.at, fault.reason)

@@ -47,6 +47,10 @@ def term_query(field: FieldType, value: Scalar, ctx: Context) -> Query:
     if field.kind == "range":
         return range_query(field, value, value, ctx)
     _require_searchable(field, ctx)
+    if field.kind == "features":
+        from esplan.planner.queries.features import Feature
+
+        return Feature(field.name, field.term(value))
     if field.has_postings:
         return scored_as(field, Term(field.name, field.term(value)))
     bounds = field.equal_to(value, now=_now(field, ctx, value))
@@ -142,7 +146,7 @@ def _constant_query(field: FieldType, values: Iterable[Scalar], ctx: Context) ->
     if field.name == "_index":
         found = any(names_this_index(as_text(value), ctx) for value in values)
     else:
-        found = constant in map(as_text, values)
+        found = any(as_text(value) == constant for value in values)
     return MatchAll() if found else MatchNone(f"[{field.name}] is [{constant}] in every document")
 
 

@@ -9,7 +9,7 @@ from esplan.runtime.errors import EsplanError, JsonPath
 
 MAX_DEPTH = 200
 
-_BLANK = re.compile(r"(?:\s+|//.*|#.*|/\*(?s:.*?)\*/)*+")
+_BLANK = re.compile(r"(?:\s+|(?://|#|```)[^\r\n]*|/\*(?s:.*?)\*/)*+")
 _STRING = re.compile(r'"""(?s:.*?)"""|"(?:[^"\\\n]++|\\.)*+"')
 _LITERAL = re.compile(
     r"(?:true|false|null|-?(?:0|[1-9][0-9]{0,400})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)(?![\w.])"
@@ -46,7 +46,7 @@ class Located:
 
 
 def skip_blank(text: str, index: int) -> int:
-    """Past white space and comments."""
+    """Past white space, comments and Markdown's fences."""
     found = _BLANK.match(text, index)
     return found.end() if found else index
 

@@ -1,6 +1,7 @@
 """The file behind `--mapping`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -11,6 +12,7 @@ from esplan.grammar.diagnostics import diagnose
 from esplan.grammar.faults import each_fault
 from esplan.runtime.errors import EsplanError
 from esplan.schema.mapping import Mapping
+from esplan.schema.partial_mapping import PartialMapping, checkable_mapping
 from esplan.schema.saved_index import IndexDefinition, choose_definition, find_definitions
 
 
@@ -20,7 +22,7 @@ class MappingFile:
 
     source: Source
     definitions: list[tuple[IndexDefinition, Entry]]
-    _parsed: dict[str | None, Mapping] = field(default_factory=dict)
+    _checkable: dict[str | None, Mapping | PartialMapping] = field(default_factory=dict)
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -46,14 +48,23 @@ class MappingFile:
             raise self.source.fault(error) from None
 
     def mapping(self, index: str | None = None) -> Mapping:
-        definition = self.definition(index)
-        if definition.name not in self._parsed:
-            try:
-                self._parsed[definition.name] = definition.mapping()
-            except EsplanError as error:
-                entry = next(entry for found, entry in self.definitions if found is definition)
-                raise FileFault([entry.report(diagnose(fault)) for fault in each_fault(error)]) from None
-        return self._parsed[definition.name]
+        with self._placing_faults(definition := self.definition(index)):
+            return definition.mapping()
+
+    def checkable(self, index: str | None = None) -> Mapping | PartialMapping:
+        """For `validate`, which does without what esplan cannot read."""
+        if index not in self._checkable:
+            with self._placing_faults(definition := self.definition(index)):
+                self._checkable[index] = checkable_mapping(definition)
+        return self._checkable[index]
+
+    @contextmanager
+    def _placing_faults(self, definition: IndexDefinition) -> Iterator[None]:
+        try:
+            yield
+        except EsplanError as error:
+            entry = next(entry for found, entry in self.definitions if found is definition)
+            raise FileFault([entry.report(diagnose(fault)) for fault in each_fault(error)]) from None
 
 
 def defines_index(entry: Entry) -> bool:

@@ -1,6 +1,7 @@
 """A text file that a command was given, and places in it."""
 
 import json
+import re
 import sys
 from bisect import bisect_right
 from dataclasses import dataclass
@@ -50,7 +51,7 @@ class Source:
         return Position(line, offset - self._line_starts[line - 1] + 1)
 
     def line(self, number: int) -> str:
-        return self._lines[number - 1].rstrip("\r")
+        return self._lines[number - 1].rstrip("\r\n")
 
     def fault(self, error: EsplanError) -> "FileFault":
         """For an error whose `offset` is a place in the file's text."""
@@ -59,11 +60,11 @@ class Source:
 
     @cached_property
     def _lines(self) -> list[str]:
-        return self.text.split("\n")
+        return re.split(r"(?<=\n)|(?<=\r)(?!\n)", self.text)
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *accumulate(len(line) + 1 for line in self._lines)]
+        return [0, *accumulate(map(len, self._lines))]
 
 
 class Report(NamedTuple):

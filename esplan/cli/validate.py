@@ -19,6 +19,7 @@ from esplan.planner.lint import Rule, select_rules
 from esplan.planner.validation import validate
 from esplan.runtime.errors import EsplanError
 from esplan.schema.mapping import Mapping
+from esplan.schema.partial_mapping import PartialMapping
 
 SUFFIXES = (".json", ".jsonc", ".es", ".console")
 
@@ -55,8 +56,14 @@ def command(
     if fix and STDIN in paths:
         raise typer.BadParameter("standard input cannot be rewritten", param_hint="--fix")
     mapping = mapping or project.mapping
-    checker = Checker(MappingFile.read(mapping) if mapping else None, rules)
-    reports = [report for path in _files(paths, project.exclude) for report in checker.check(path, fix=fix)]
+    try:
+        checker = Checker(MappingFile.read(mapping) if mapping else None, rules)
+        reports = [
+            report for path in _files(paths, project.exclude) for report in checker.check(path, fix=fix)
+        ]
+    except FileFault as in_mapping:
+        print_reports(in_mapping.reports, format)
+        raise typer.Exit(2) from None
     print_reports(reports, format)
     if format == ReportFormat.text:
         fixed = f"Fixed {count(checker.fixed, 'warning')}. " if checker.fixed else ""
@@ -76,7 +83,7 @@ class Checker:
         try:
             file = RequestFile.read(path)
             for definition, _ in file.mappings.definitions:
-                file.mappings.mapping(definition.name)
+                file.mappings.checkable(definition.name)
         except FileFault as fault:
             return fault.reports
         reports = [report for request in file.requests for report in self._reports(request, file)]
@@ -91,10 +98,10 @@ class Checker:
     def _reports(self, request: Request, file: RequestFile) -> Iterator[Report]:
         return map(request.report, validate(request.body, self._mapping(request, file), self.rules))
 
-    def _mapping(self, request: Request, file: RequestFile) -> Mapping | None:
+    def _mapping(self, request: Request, file: RequestFile) -> Mapping | PartialMapping | None:
         """A snippet that creates its own index is checked against that."""
         mappings = file.mappings if file.mappings.names(request.index) else self.mappings
-        return mappings.mapping(request.index) if mappings else None
+        return mappings.checkable(request.index) if mappings else None
 
 
 def _files(paths: Sequence[Path], exclude: Sequence[str]) -> Iterator[Path]:

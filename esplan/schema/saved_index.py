@@ -21,6 +21,8 @@ class IndexDefinition(NamedTuple):
     mappings: Json
     settings_at: JsonPath
     mappings_at: JsonPath
+    from_cluster: bool = False
+    """Whether its settings show that a cluster has accepted it."""
 
     def body(self) -> Json:
         """What creates this index."""
@@ -31,7 +33,10 @@ class IndexDefinition(NamedTuple):
         try:
             return Mapping.parse(self.mappings, IndexSettings.parse(self.settings))
         except EsplanError as error:
-            roots = {("settings",): self.settings_at, ("mappings",): self.mappings_at}
+            roots: dict[JsonPath, JsonPath] = {
+                ("settings",): self.settings_at,
+                ("mappings",): self.mappings_at,
+            }
             root = roots.get(error.at[:1])
             error.at = (*self.mappings_at, *error.at) if root is None else (*root, *error.at[1:])
             raise
@@ -48,15 +53,27 @@ def find_definitions(json: Any, name: str | None = None, at: JsonPath = ()) -> l
     if isinstance(json.get("template"), dict) and "mappings" not in json:
         return find_definitions(json["template"], name, (*at, "template"))
     if _is_definition(json):
-        settings, mappings = _portable(json.get("settings") or {}), json.get("mappings") or {}
-        return [IndexDefinition(name, settings, mappings, (*at, "settings"), (*at, "mappings"))]
+        settings, mappings = json.get("settings") or {}, json.get("mappings") or {}
+        accepted = isinstance(settings, dict) and "index.uuid" in flatten(settings)
+        return [
+            IndexDefinition(
+                name, _portable(settings), mappings, (*at, "settings"), (*at, "mappings"), accepted
+            )
+        ]
     return [] if at else [found for inner in _named(json) for found in find_definitions(*inner)]
 
 
+def definition_of(json: Any) -> IndexDefinition:
+    """The one index that `json` defines."""
+    return (
+        choose_definition(find_definitions(json), None)
+        if json != {}
+        else IndexDefinition(None, {}, {}, (), ())
+    )
+
+
 def mapping_of(json: Any) -> Mapping:
-    """The mapping of the one index that `json` defines."""
-    definitions = find_definitions(json) if json != {} else [IndexDefinition(None, {}, {}, (), ())]
-    return choose_definition(definitions, None).mapping()
+    return definition_of(json).mapping()
 
 
 def choose_definition(definitions: list[IndexDefinition], index: str | None) -> IndexDefinition:

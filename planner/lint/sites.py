@@ -147,7 +147,7 @@ def _place(model: Any, parent: Site, steps: JsonPath, places: dict[int, JsonPath
 
 
 def _nested_path(parent: Site, attribute: str) -> str | None:
-    model = parent.model.body if isinstance(parent.model, Definition) else parent.model
+    model: Any = parent.model.body if isinstance(parent.model, Definition) else parent.model
     enters = vars(type(model)).get("kind") in ("nested", "reverse_nested") or parent.attribute == "nested"
     return model.path if enters and attribute != "body" else parent.nested_path
 

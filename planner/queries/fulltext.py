@@ -67,7 +67,9 @@ def _on_field(name: str, text: str, mode: Mode, options: TextOptions, ctx: Conte
 
 
 def _terms_options(model: TermsOptions, ctx: Context) -> TextOptions:
-    options = TextOptions(named_analyzer(model.analyzer, ctx), model.operator == "and", model.minimum_should_match)
+    options = TextOptions(
+        named_analyzer(model.analyzer, ctx), model.operator == "and", model.minimum_should_match
+    )
     if model.fuzziness is not None:
         options.fuzzing = Fuzzing(
             model.fuzziness,

@@ -16,7 +16,7 @@ def compile_pinned(model: PinnedQuery, ctx: Context) -> Query:
 
 
 def with_pins(organic: Query, pins: PinnedDocuments, ctx: Context) -> Query:
-    wanted = [(id, None) for id in pins.ids or ()] or [(doc.id, doc.index) for doc in pins.docs or ()]
+    wanted = [(doc.id, doc.index) for doc in pins.docs or ()] or [(id, None) for id in pins.ids or ()]
     pinned = [
         Boost(ConstantScore(Ids((id,))), _ABOVE_ORGANIC + (len(wanted) - rank + 1) * _NEXT_FLOAT32)
         for rank, (id, index) in enumerate(wanted)

@@ -10,7 +10,7 @@ from esplan.planner.rewrite.flatten import flatten, merge_boosts
 from esplan.planner.rewrite.fold_constants import fold_constants, fold_empty_child, fold_empty_choices
 from esplan.planner.rewrite.tighten import tighten
 from esplan.planner.rewrite.unwrap import unwrap_bool, unwrap_dis_max
-from esplan.planner.tree import Bool, Boost, Boosting, ConstantScore, DisMax, Phrase, Query, Term
+from esplan.planner.tree import CHILD_ATTRIBUTES, Bool, Boost, Boosting, ConstantScore, DisMax, Phrase, Query
 
 Rule: TypeAlias = Callable[[Any, bool], Query]
 """Takes a node and whether its scores are needed. It returns that very node if it does not apply."""
@@ -46,7 +46,7 @@ def _rewrite(
     unscored, always_scored = node.unscored, node.always_scored
 
     def rewrite_child(child: Query, attribute: str) -> Query:
-        if type(child) is Term:  # By far the commonest child, and no rule's business.
+        if not CHILD_ATTRIBUTES[type(child)] and type(child) not in rules:
             return child
         return _rewrite(
             child, attribute in always_scored or (scored and attribute not in unscored), rules, trace

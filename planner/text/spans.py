@@ -24,7 +24,9 @@ def graph_as_spans(field: str, graph: Graph, ctx: Context, expansions: int | Non
 def _path_as_span(field: str, path: Line, expansions: int | None) -> Span:
     spans: list[Span] = [SpanTerm(field, text) for (text,) in path.slots]
     if expansions is not None:
-        spans[-1] = SpanMulti(field, Prefix(field, path.slots[-1][0], rewrite=f"top_terms_{max(expansions, 1)}"))
+        spans[-1] = SpanMulti(
+            field, Prefix(field, path.slots[-1][0], rewrite=f"top_terms_{max(expansions, 1)}")
+        )
     clauses = spans[:1]
     for span, (before, position) in zip(spans[1:], pairwise(path.positions), strict=True):
         if position - before > 1:

@@ -61,13 +61,13 @@ def test_the_examples_of_the_manual_run():
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_places_do_not_depend_on_how_a_file_was_saved(encoding, newline):
     lines = [
-        "// 路由",
+        "```json // 路由",
         '{"query_string": /* x */ {"fields": "title",',
         r'  "query": "\"\u00e9\" year:x"}}',
-        "",
+        "```",
     ]
     write("a.json", newline.join(lines), encoding)
     assert places("a.json") == [("bad-number", 3, 24)]

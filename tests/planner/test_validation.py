@@ -3,6 +3,9 @@ import copy
 import pytest
 
 from esplan.planner.validation import validate
+from esplan.runtime.errors import EsplanError
+from esplan.schema.partial_mapping import checkable_mapping
+from esplan.schema.saved_index import definition_of
 from tests.planner.books import books
 
 
@@ -84,3 +87,44 @@ def test_common_mistakes_are_explained(body, fact, remedy):
     (diagnostic,) = validate(body, books())
     assert fact in diagnostic.message
     assert remedy in diagnostic.help
+
+
+def test_a_mapping_that_esplan_cannot_run_is_used_as_far_as_it_goes():
+    analysis = {
+        "analyzer": {"zh": {"tokenizer": "ik_smart"}, "up": {"tokenizer": "standard", "filter": "uppercase"}}
+    }
+    fields = {
+        "area": {"type": "geo_shape"},
+        "zh": {"type": "text", "analyzer": "zh", "fields": {"up": {"type": "text", "analyzer": "up"}}},
+        "year": {"type": "integer"},
+    }
+    saved = {"settings": {"analysis": analysis, "index.mode": "logsdb"}, "mappings": {"properties": fields}}
+    should = [
+        {"term": {"zh": "分片路由"}},
+        {"term": {"zh.up": "a"}},
+        {"term": {"year": "x"}},
+        {"exists": {"field": "area"}},
+    ]
+    body = {
+        "query": {"bool": {"should": should}},
+        "sort": "zh",
+        "aggs": {"a": {"geo_bounds": {"field": "area"}}},
+    }
+    found = validate(body, checkable_mapping(definition_of(saved)))
+    assert sorted((d.code, d.at[-1]) for d in found) == [
+        ("bad-number", "year"),
+        ("no-doc-values", "sort"),
+        ("not-checked", "field"),
+        ("not-checked", "field"),
+        ("term-on-text", "zh.up"),
+    ]
+
+
+def test_an_unknown_analyzer_is_a_fault_only_where_the_settings_are_known():
+    mappings = {"properties": {"a": {"type": "text", "analyzer": "mine"}}}
+    partial = checkable_mapping(definition_of({"books": {"mappings": mappings}}))
+    assert [
+        d.severity for d in validate({"query": {"match": {"a": {"query": "x", "analyzer": "b"}}}}, partial)
+    ] == ["warning"]
+    with pytest.raises(EsplanError, match="mine"):
+        checkable_mapping(definition_of({"settings": {"number_of_shards": 1}, "mappings": mappings}))
