@@ -14,7 +14,7 @@ from esplan.planner.physical import Operator
 from esplan.planner.printing import java_float
 from esplan.planner.queries.function_score import FLOAT32_MAX, Function, FunctionScore
 from esplan.runtime import bitsets
-from esplan.runtime.arrays import F64, Array
+from esplan.runtime.arrays import F64, Array, Bools
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.patience import spend
 
@@ -76,6 +76,12 @@ def _filtered(query: FunctionScore, run: Run) -> Iterator[tuple[Function, Operat
     )
 
 
+def _passing(only: Operator, run: Run, matches: Scored) -> Bools:
+    """A filter sees only the matches, since it may be a script that fails on other rows."""
+    within = bitsets.from_docs(matches.rows, run.leaf.segment.row_count)
+    return bitsets.contains(run.searcher.matching(only, run.leaf, within), matches.rows)
+
+
 def _weight(function: Function) -> float:
     return 1.0 if function.weight is None else function.weight
 
@@ -96,7 +102,7 @@ def _factors(query: FunctionScore, run: Run, matches: Scored) -> F64:
     for function, only in _filtered(query, run):
         applies = ~seen if mode == "first" else np.ones(count, np.bool_)
         if only:
-            applies &= bitsets.contains(run.searcher.matching(only, run.leaf, run.within), matches.rows)
+            applies &= _passing(only, run, matches)
         if applies.any():
             places: Array | slice = slice(None) if applies.all() else applies.nonzero()[0]
             values = _values(function, run, _chosen(matches, places))
@@ -151,7 +157,7 @@ def _explain_boost(query: FunctionScore, run: Run, hit: Scored, inner: Explanati
     parts = [
         _explain_function(function, only, run, hit, inner)
         for function, only in _filtered(query, run)
-        if not only or bitsets.contains(run.searcher.matching(only, run.leaf, run.within), hit.rows)[0]
+        if not only or _passing(only, run, hit)[0]
     ]
     factors = _factors(query, run, hit)
     if query.filters == (None,):

@@ -249,3 +249,9 @@ def test_named_functions_are_among_the_matched_queries():
     functions = [{"filter": red, "weight": 2}, {"weight": 3, "_name": "always"}]
     for hit in search(query={"function_score": {"functions": functions}}, size=200)["hits"]["hits"]:
         assert set(hit["matched_queries"]) == ({"red", "always"} if hit["_score"] == 6 else {"always"})
+
+
+def test_a_functions_filter_sees_only_the_matches():
+    functions = [{"filter": {"script": {"script": "doc['price'].value > 100"}}, "weight": 2}]
+    query = {"function_score": {"query": {"exists": {"field": "price"}}, "functions": functions}}
+    expect(query, lambda doc: 1 + (doc["price"] > 100) if "price" in doc else None)
