@@ -45,6 +45,7 @@ def _accepted_terms(
     starts: I64,
     prefixes: U64,
     class_starts: I32,
+    ascii_classes: I32,
     moves: I32,
     verdicts: U8,
     states: I64,
@@ -59,7 +60,7 @@ def _accepted_terms(
         following = term + 1
         while at < end and verdicts[state] != ACCEPTS_ANY_SUFFIX:
             code, after = decode(blob, at, end)
-            index = _class_of(class_starts, code)
+            index = int(ascii_classes[code]) if code < len(ascii_classes) else _class_of(class_starts, code)
             target = int(moves[state * len(class_starts) + index])
             if target == DEAD:
                 live_code = _next_live_code(class_starts, moves, state, index)

@@ -38,14 +38,15 @@ class Automaton:
         return end
 
     @cached_property
-    def arrays(self) -> tuple[I32, I32, U8]:
-        """For kernels: the class starts, the moves row after row, and each state's verdict."""
+    def arrays(self) -> tuple[I32, I32, I32, U8]:
+        """For kernels: the class starts, each ASCII code's class, the moves by rows, and the verdicts."""
         verdicts = [
             ACCEPTS_ANY_SUFFIX if accepts and row.count(state) == len(row) else int(accepts)
             for state, (accepts, row) in enumerate(zip(self.accepting, self.moves, strict=True))
         ]
         return (
             frozen(np.array(self.class_starts, np.int32)),
+            frozen(np.searchsorted(self.class_starts, range(128), "right").astype(np.int32) - 1),
             frozen(np.array(self.moves, np.int32).ravel()),
             frozen(np.array(verdicts, np.uint8)),
         )

@@ -1,5 +1,6 @@
 """prefix, wildcard and regexp: the terms of a field that fit a pattern."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from dataclasses import field as dataclass_field
 
@@ -27,16 +28,16 @@ class MultiTerm(Query):
     text: str
     rewrite: str | None = dataclass_field(default=None, kw_only=True)
 
-    def matches(self, term: str) -> bool:
-        raise NotImplementedError
+    @abstractmethod
+    def matches(self, term: str) -> bool: ...
 
 
 @dataclass(frozen=True, slots=True)
 class Pattern(MultiTerm):
     case_insensitive: bool = False
 
-    def automaton(self) -> Automaton:
-        raise NotImplementedError
+    @abstractmethod
+    def automaton(self) -> Automaton: ...
 
     def matches(self, term: str) -> bool:
         return self.automaton().matches(term)
