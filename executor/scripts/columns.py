@@ -33,7 +33,7 @@ from esplan.storage.terms import Terms
 if TYPE_CHECKING:
     from esplan.executor.searcher import Searcher
 
-_EMITTED_TYPES = {"keyword": "String", "ip": "String", "long": "long", "date": "long", "double": "double"}
+_EMITTED_TYPES = {"keyword": "String", "ip": "String", "date": "long", "geo_point": "GeoPoint"}
 _MAX_CHAIN = 5  # Elasticsearch's limit on runtime fields that read each other
 
 
@@ -127,8 +127,8 @@ def script_column(
     return builder.build(leaf.segment.row_count)
 
 
-def runtime_column(searcher: Searcher, leaf: Leaf, field: FieldType) -> Column:
-    """A runtime field's values in the segment's live documents."""
+def runtime_column(searcher: Searcher, leaf: Leaf, field: FieldType, rows: Array | None = None) -> Column:
+    """A runtime field's values at `rows`, or else in all the segment's live documents."""
     chain: list[str] = searcher.memo.setdefault(runtime_column, [])
     if field.name in chain:
         raise EsplanError(
@@ -140,7 +140,7 @@ def runtime_column(searcher: Searcher, leaf: Leaf, field: FieldType) -> Column:
         )
     chain.append(field.name)
     try:
-        rows = bitsets.to_docs(leaf.visible)
+        rows = bitsets.to_docs(leaf.visible) if rows is None else np.unique(rows)
         script = runtime_script(field)
         return _emitted(script, searcher, leaf, field, rows) if script else _read_source(leaf, field, rows)
     finally:
@@ -149,7 +149,7 @@ def runtime_column(searcher: Searcher, leaf: Leaf, field: FieldType) -> Column:
 
 def _emitted(script: CompiledScript, searcher: Searcher, leaf: Leaf, field: FieldType, rows: Array) -> Column:
     builder = _ColumnBuilder(field.type)
-    fit = caster(_EMITTED_TYPES.get(field.type, "def"))
+    fit = caster(_EMITTED_TYPES.get(field.type, field.type))
 
     def run(places: Places, variables: dict[str, Any]) -> None:
         emitted: list[Any] = []
