@@ -10,7 +10,7 @@ from esplan.grammar.hits import FieldAndFormat, HitOptions, SourceFilter
 from esplan.grammar.mappings import LookupOptions
 from esplan.planner.context import Context
 from esplan.planner.tree import MatchAll, Query
-from esplan.runtime.errors import EsplanError
+from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.runtime.json import Json
 from esplan.schema.fields import FieldType, ValueFormat
 from esplan.schema.mapping import Mapping
@@ -66,10 +66,10 @@ def compile_fetch(model: HitOptions, ctx: Context, query: Query | None = None) -
     )
     if model.stored_fields is not None:
         _add_stored(plan, model, ctx)
-    if model.fields:
-        _add_fields(plan, model.fields, ctx)
     if model.docvalue_fields:
         _add_doc_values(plan, model.docvalue_fields, ctx)
+    if model.fields:
+        _add_fields(plan, model.fields, ctx)
     if model.script_fields:
         _add_scripts(plan, model, ctx)
     if model.highlight:
@@ -174,6 +174,8 @@ def _add_doc_values(plan: FetchPlan, requests: tuple[FieldAndFormat, ...], ctx: 
         with ctx.inside("docvalue_fields", place):
             for name, found in _matching(ctx.mapping, request.field):
                 found.require_column()
+                if found.kind == "range":
+                    raise Unsupported(f"[docvalue_fields] on the range field [{name}]", help="use [fields]")
                 format = None if request.format == "use_field_mapping" else request.format
                 columns[name] = ColumnFetch(name, found, found.value_format(format))
     _check_count(len(columns), "docvalue_fields", "max_docvalue_fields_search", ctx)

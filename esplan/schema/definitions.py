@@ -1,4 +1,4 @@
-"""Mappings as JSON: checked, put in the form that Elasticsearch prints, and merged."""
+"""Mappings as JSON: checked, and put in the form that Elasticsearch prints."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from esplan.grammar import faults
 from esplan.grammar.mappings import (
-    AliasOptions,
     DynamicTemplate,
     LookupOptions,
     ObjectOptions,
@@ -17,14 +16,13 @@ from esplan.grammar.mappings import (
 from esplan.runtime.errors import EsplanError, JsonPath, Unsupported
 from esplan.runtime.json import Json
 from esplan.schema.fields.base import FIELD_TYPES
+from esplan.schema.merging import CHILDREN, OBJECT_TYPES, merge, model_of, type_of
 from esplan.schema.numbers import as_text
 
 M = TypeVar("M", bound=Options)
 
-OBJECT_TYPES = ("object", "nested", "passthrough")
 RUNTIME_TYPES = ("keyword", "long", "double", "date", "boolean", "ip", "geo_point")
 MAX_DEPTH = 100  # Whatever `index.mapping.depth.limit` says.
-_CHILDREN = ("properties", "fields", "runtime")
 _UNSUPPORTED_TYPES = frozenset(
     {
         "geo_shape",
@@ -44,22 +42,12 @@ def bad_mapping(reason: str, at: JsonPath = (), **details: Any) -> EsplanError:
     return EsplanError(reason, "mapper_parsing_exception", at=at, **{"code": "bad-mapping", **details})
 
 
-def type_of(definition: Json) -> str:
-    return str(definition.get("type", "object"))
-
-
-def model_of(type_name: str) -> type[Options]:
-    if type_name in OBJECT_TYPES:
-        return ObjectOptions
-    return AliasOptions if type_name == "alias" else FIELD_TYPES[type_name].model
-
-
 def parse_options(
     model: type[M],
     definition: Json,
     name: str = "_doc",
     at: JsonPath = (),
-    children: tuple[str, ...] = _CHILDREN,
+    children: tuple[str, ...] = CHILDREN,
 ) -> M:
     """A definition's own parameters, without its children."""
     try:
@@ -180,7 +168,7 @@ def _properties(definition: Json, current: Json, at: JsonPath) -> Json:
             child = kind | {"properties": {rest: child}}
         found = {head: canonical_field(head, child, existing, place)}
         for key, own in (found if expands else _without_objects(found)).items():
-            properties[key] = _merge(properties[key], own, key) if key in properties else own
+            properties[key] = merge(properties[key], own, key) if key in properties else own
     return {"properties": properties} if properties else {}
 
 
@@ -209,7 +197,7 @@ def canonical_field(name: str, definition: Json, current: Json, at: JsonPath) ->
     allowed = {"alias": "", "flattened": "properties"}.get(
         kind, "properties" if kind in OBJECT_TYPES else "fields"
     )
-    for key in definition.keys() & set(_CHILDREN) - {allowed}:
+    for key in definition.keys() & set(CHILDREN) - {allowed}:
         raise bad_mapping(_unknown_parameter(model_of(kind), definition, name, key), (*at, key))
     options = parse_options(model_of(kind), definition, name, at)
     if allowed == "properties":
@@ -232,74 +220,12 @@ def _multi_field(owner: str, name: str, definition: Json, at: JsonPath) -> Json:
     return canonical_field(name, definition, {}, at)
 
 
-def merge_root(current: Json, update: Json) -> Json:
-    """Both are canonical. Definitions that `update` leaves alone stay the same objects."""
-    for section in ("_source", "_routing"):
-        if current.get("properties") and section in update and update[section] != current.get(section):
-            raise EsplanError(
-                f"Mapper for [{section}] conflicts with existing mapper:\n\tCannot update parameter "
-                f"[{min(update[section])}]"
-            )
-    merged = _merge_object(current, update, "") if current else update
-    runtime = {k: v for k, v in (current.get("runtime", {}) | update.get("runtime", {})).items() if v}
-    return {k: v for k, v in merged.items() if k != "runtime"} | ({"runtime": runtime} if runtime else {})
-
-
-def _merge_children(current: Json, update: Json, prefix: str) -> Json:
-    return current | {
-        name: _merge(current[name], child, prefix + name) if name in current else child
-        for name, child in update.items()
-    }
-
-
-def _merge(current: Json, update: Json, path: str) -> Json:
-    old, new = type_of(current), type_of(update)
-    if old in OBJECT_TYPES and new in OBJECT_TYPES:
-        if (old == "nested") != (new == "nested"):
-            raise EsplanError(f"can't merge a non-nested mapping [{path}] with a nested mapping")
-        return _merge_object(current, update, path)
-    if old in OBJECT_TYPES or new in OBJECT_TYPES:
-        raise EsplanError(f"can't merge a non object mapping [{path}] with an object mapping")
-    if old != new:
-        raise EsplanError(f"mapper [{path}] cannot be changed from type [{old}] to [{new}]")
-    merged = {key: current[key] for key in ("value", "dims") if key in current} | update
-    if conflicts := _conflicts(current, merged):
-        raise EsplanError("\n\t".join([f"Mapper for [{path}] conflicts with existing mapper:", *conflicts]))
-    for section in current.keys() & set(_CHILDREN):
-        merged[section] = _merge_children(current[section], update.get(section, {}), f"{path}.")
-    return merged
-
-
-def _merge_object(current: Json, update: Json, path: str) -> Json:
-    for key in ("enabled", "subobjects", "include_in_parent", "include_in_root"):
-        if key in update and update[key] != current.get(key, key in ("enabled", "subobjects")):
-            reason = f"the [{key}] parameter can't be updated for the object mapping [{path or '_doc'}]"
-            raise EsplanError(reason, "mapper_exception")
-    prefix = f"{path}." if path else ""
-    properties = _merge_children(current.get("properties", {}), update.get("properties", {}), prefix)
-    kept = {"type": "passthrough"} if type_of(current) == "passthrough" else {}
-    return current | update | kept | ({"properties": properties} if properties else {})
-
-
-def _conflicts(current: Json, update: Json) -> list[str]:
-    model = model_of(type_of(current))
-    conflicts = []
-    for key, field in model.model_fields.items():
-        old, new = current.get(key, field.default), update.get(key, field.default)
-        if key == "analyzer":
-            old, new = old or "default", new or "default"
-        first_set = key in ("value", "dims") and old is None
-        if old != new and not (key in model.updatable or first_set or (key == "norms" and old)):
-            conflicts.append(f"Cannot update parameter [{key}] from [{as_text(old)}] to [{as_text(new)}]")
-    return conflicts
-
-
 def printed(definition: Json) -> Json:
     """Children in order of name, and `object` named only where nothing else shows it."""
     shown = {k: v for k, v in definition.items() if not (k in ("enabled", "subobjects") and v)}
     if shown.get("type") == "object" and "properties" in shown:
         del shown["type"]
-    for section in _CHILDREN[::-1]:
+    for section in CHILDREN[::-1]:
         if children := shown.pop(section, None):
             shown[section] = {name: printed(children[name]) for name in sorted(children)}
     return shown

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from esplan.runtime.errors import EsplanError, JsonPath, Unsupported
 from esplan.runtime.json import Json
-from esplan.schema.definitions import OBJECT_TYPES, bad_mapping, holds_objects, parse_options, type_of
+from esplan.schema.definitions import bad_mapping, holds_objects, parse_options
 from esplan.schema.fields.base import FIELD_TYPES, Environment, FieldType
 from esplan.schema.fields.keywords import FlattenedField
 from esplan.schema.fields.metadata import METADATA_NAMES
+from esplan.schema.merging import OBJECT_TYPES, type_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,7 @@ from esplan.schema.fields.metadata import METADATA_NAMES, metadata_field
 from esplan.schema.fields.special import LookupField
 from esplan.schema.layout import Layout, build_field
 from esplan.schema.mapping_checks import check_mapping
+from esplan.schema.merging import merge_root
 from esplan.schema.settings import IndexSettings
 from esplan.schema.source import SourceFilter
 
@@ -42,14 +43,19 @@ class Mapping:
 
     @classmethod
     def parse(cls, mappings: Json | None = None, settings: IndexSettings | None = None) -> Mapping:
-        environment = _environment(settings or IndexSettings({}))
+        mapping = cls.restore(mappings, settings or IndexSettings({}))
+        check_mapping(mapping)
+        return mapping
+
+    @classmethod
+    def restore(cls, mappings: Json | None, settings: IndexSettings) -> Mapping:
+        """A saved mapping, which stays valid even if a limit has been lowered below it since."""
+        environment = _environment(settings)
         if isinstance(mappings, dict) and list(mappings) == ["_doc"]:
             mappings = mappings["_doc"]
         with _parsing():
-            definition = definitions.merge_root({}, definitions.canonical_root(mappings or {}, {}))
-            mapping = cls(definition, environment)
-        check_mapping(mapping)
-        return mapping
+            definition = merge_root({}, definitions.canonical_root(mappings or {}, {}))
+            return cls(definition, environment)
 
     def merge(self, mappings: Json) -> Mapping:
         """The mapping after `PUT _mapping`."""
@@ -57,7 +63,7 @@ class Mapping:
             raise EsplanError("Types cannot be provided in put mapping requests")
         with _parsing():
             update = definitions.canonical_root(mappings, self.definition)
-        definition = definitions.merge_root(self.definition, update)
+        definition = merge_root(self.definition, update)
         if definition == self.definition:
             return self
         with _parsing():
@@ -146,7 +152,7 @@ class Mapping:
         return None
 
     def _runtime_fields(self, section: Json) -> dict[str, FieldType]:
-        fields = {}
+        fields: dict[str, FieldType] = {}
         for name, definition in section.items():
             if definition["type"] == "lookup":
                 options = definitions.parse_options(LookupField.model, definition, name)

@@ -67,10 +67,10 @@ class _Fetch:
         self._identify()
         if plan.source:
             self._source()
-        if plan.stored or plan.fields:
-            self._source_fields()
         for column in plan.columns:
             self._add_field(column.name, self._column_values(column))
+        if plan.stored or plan.fields:  # Where names clash, `fields` wins over `docvalue_fields`.
+            self._source_fields()
         for lookup in plan.lookups:
             self._look_up(lookup)
         if plan.scripts:
@@ -140,7 +140,8 @@ class _Fetch:
             found, ignored = (
                 plan.fields.read(kept.apply(source) if kept else source) if plan.fields else ({}, {})
             )
-            found |= stored_values(plan.stored, source, self.places[at].path if self.places else None)
+            stored = stored_values(plan.stored, source, self.places[at].path if self.places else None)
+            found = stored | hit.get("fields", {}) | found
             hit |= {key: held for key, held in (("fields", found), ("ignored_field_values", ignored)) if held}
 
     def _column_values(self, wanted: ColumnFetch) -> Sequence[list[object] | None]:

@@ -141,5 +141,6 @@ def test_limits():
     settings = IndexSettings.parse({"mapping.total_fields.limit": 2, "mapping.depth.limit": 1})
     with pytest.raises(EsplanError, match=r"Limit of total fields \[2\]"):
         Mapping.parse({"properties": dict.fromkeys("abc", TEXT)}, settings)
+    assert len(Mapping.restore({"properties": dict.fromkeys("abc", TEXT)}, settings).fields) == 3
     with pytest.raises(EsplanError, match=r"Limit of mapping depth \[1\]"):
         Mapping.parse({"properties": {"a.b": TEXT}}, settings)

@@ -84,7 +84,7 @@ _OFFSETS = {
     4: "(?:[0-9]{2}){1,2}",
     5: "(?::[0-9]{2}){1,2}",
 }
-_REGION = r"[A-Za-z][A-Za-z0-9~/._+-]*(?::[0-9]{2})?"
+_REGION = r"[A-Za-z][A-Za-z0-9~/._+-]*+(?::[0-9]{2})?"
 ANY_ZONE = Part(
     rf"[+-][0-9]{{2}}(?::?[0-9]{{2}}){{0,2}}|{_REGION}", "zone", parse_zone, lambda m: m.zone.name
 )

@@ -12,7 +12,8 @@ from esplan.schema.dates.civil import DAY, NANOS_PER_MILLI, SECOND, from_days, t
 from esplan.schema.dates.letters import Moment, Part
 from esplan.schema.dates.zones import Zone
 
-MAX_SECTIONS = 16  # Optional sections and numbers of open width make a match backtrack.
+MAX_FIELDS = 32
+MAX_READINGS = 100_000  # The ways to share out digits among numbers of open width, which a match may try.
 _TOKEN = re.compile(r"'(?:[^']|'')*'|\{\w+\}|([A-Za-z])\1*|.", re.DOTALL)
 # Java reserves braces, so the named formats can use them for what a pattern cannot say.
 _BUILT_IN = {
@@ -31,14 +32,14 @@ class Pattern:
         self._locale = locale
         self._parts: list[Part] = []
         self._printers: list[str | Callable[[Moment], str]] = []
-        self._open_sections = 0
+        self._open_sections, self._readings = 0, 1
         source = "".join(self._compile(token[0]) for token in _TOKEN.finditer(text))
         self._source = source + ")?+" * self._open_sections
 
     def _compile(self, token: str) -> str:
         if token in ("[", "]"):
             self._open_sections += 1 if token == "[" else -1
-            if not 0 <= self._open_sections <= MAX_SECTIONS:
+            if not 0 <= self._open_sections <= MAX_FIELDS:
                 raise ValueError("Pattern invalid as it contains ] without previous [, or nests too deeply")
             return "(?:" if token == "[" else ")?+"  # As in Java, a section that matched is never given up.
         if token[0] in "{}#" and self._locale is not None:
@@ -46,15 +47,19 @@ class Pattern:
         if token == "'":
             raise ValueError("Pattern ends with an incomplete string literal")
         if token in _BUILT_IN or (token.isascii() and token.isalpha()):
-            part = _BUILT_IN.get(token) or letters.part(token[0], len(token), self._locale)
-            if len(self._parts) >= 2 * MAX_SECTIONS:
-                raise ValueError(f"Pattern has more than {2 * MAX_SECTIONS} fields")
-            self._parts.append(part)
-            self._printers.append(part.show)
-            return f"({part.regex})"
+            return self._add(_BUILT_IN.get(token) or letters.part(token[0], len(token), self._locale))
         literal = (token[1:-1].replace("''", "'") or "'") if token[0] == "'" else token
         self._printers.append(literal)
         return re.escape(literal)
+
+    def _add(self, part: Part) -> str:
+        self._parts.append(part)
+        self._printers.append(part.show)
+        for least, most in re.findall(r"\{(\d+),(\d+)\}", part.regex):
+            self._readings *= max(int(most) - int(least), 0) + 1
+        if len(self._parts) > MAX_FIELDS or self._readings > MAX_READINGS:
+            raise ValueError(f"Pattern has more than {MAX_FIELDS} fields, or too many of open width")
+        return f"({part.regex})"
 
     @cached_property
     def _match(self) -> Callable[[str], re.Match[str] | None]:

@@ -59,8 +59,7 @@ class _Reader:
         for key, (holders, values) in _by_key(owners, objects):
             node = self._layout.nodes.get(parent.prefix + key)
             if node is None:
-                if not self._is_skipped(parent, key):
-                    self.left[holders] = True
+                self.left[self._deciding(parent, key, holders, values)] = True
             elif node.nested_path is not None or (isinstance(node, FieldType) and not _is_simple(node)):
                 self.left[holders] = True
             elif isinstance(node, FieldType):
@@ -68,9 +67,12 @@ class _Reader:
             elif node.enabled:
                 self._read_children(node, holders, values)
 
-    def _is_skipped(self, parent: ObjectType, key: str) -> bool:
+    def _deciding(self, parent: ObjectType, key: str, owners: I32, values: list[Any]) -> I32:
+        """The documents in which an unmapped key may add a field or be refused."""
         plain = key.isidentifier() and key[0] != "_" and parent.prefix + key not in self._layout.aliases
-        return parent.dynamic == "false" and parent.subobjects and plain
+        if not (plain and parent.subobjects) or parent.dynamic == "strict":
+            return owners
+        return owners[:0] if parent.dynamic == "false" else owners[[value is not None for value in values]]
 
     def _read_children(self, node: ObjectType, owners: I32, values: list[Any]) -> None:
         if (types := set(map(type, values))) != {dict}:

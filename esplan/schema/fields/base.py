@@ -50,6 +50,10 @@ class Bounds(NamedTuple):
     include_high: bool = True
 
 
+def closed(low: Any, high: Any) -> Bounds | None:
+    return Bounds(low, high) if low <= high else None
+
+
 class Environment(NamedTuple):
     """What a field's definition may refer to."""
 
@@ -183,10 +187,9 @@ class FieldType:
 
         For numbers, dates, booleans and addresses both ends come back closed and inclusive, as in Lucene.
         """
-        found: Any = self.closed_range(low, high, include_low, include_high)
-        return found if found and found.low <= found.high else None
+        return self.plain_bounds(low, high, include_low, include_high)
 
-    def closed_range(self, low: Any, high: Any, include_low: bool, include_high: bool) -> Bounds | None:
+    def plain_bounds(self, low: Any, high: Any, include_low: bool, include_high: bool) -> Bounds | None:
         """`bounds`, for a type that has no use for formats, zones or the time."""
         raise self.refusal("range queries")
 

@@ -32,17 +32,7 @@ class StringField(FieldType):
     def term(self, value: Any) -> str:
         return as_text(value)
 
-    def bounds(
-        self,
-        low: Any,
-        high: Any,
-        include_low: bool = True,
-        include_high: bool = True,
-        *,
-        format: str | None = None,
-        zone: str | None = None,
-        now: int = 0,
-    ) -> Bounds | None:
+    def plain_bounds(self, low: Any, high: Any, include_low: bool, include_high: bool) -> Bounds | None:
         first, last = (None if end is None else self.term(end).encode() for end in (low, high))
         return Bounds(first, last, include_low, include_high)
 

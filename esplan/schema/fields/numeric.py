@@ -12,6 +12,7 @@ from esplan.schema.fields.base import (
     ColumnKind,
     Environment,
     FieldType,
+    closed,
     field_type,
     setting_or,
     text_of,
@@ -94,7 +95,7 @@ class IntegerField(NumberField):
         whole = self.least <= number <= self.most and number == int(number)
         return Bounds(int(number), int(number)) if whole else None
 
-    def closed_range(self, low: Any, high: Any, include_low: bool, include_high: bool) -> Bounds:
+    def plain_bounds(self, low: Any, high: Any, include_low: bool, include_high: bool) -> Bounds | None:
         least, most = _LIMITS["integer"] if self.most < 2**31 else (self.least, self.most)
         first, last = least, most
         if low is not None:
@@ -103,7 +104,7 @@ class IntegerField(NumberField):
         if high is not None:
             number = self._end(high, least, most)
             last = math.floor(number) if include_high else math.ceil(number) - 1
-        return Bounds(max(first, least), min(last, most))
+        return closed(max(first, least), min(last, most))
 
     def _end(self, value: Any, least: int, most: int) -> float:
         number = parse_number(value)
@@ -144,8 +145,8 @@ class FloatField(NumberField):
         number = self._narrow(parse_number(value))
         return Bounds(number, number) if math.isfinite(number) else None
 
-    def closed_range(self, low: Any, high: Any, include_low: bool, include_high: bool) -> Bounds:
-        return Bounds(self._end(low, include_low, upward=True), self._end(high, include_high, upward=False))
+    def plain_bounds(self, low: Any, high: Any, include_low: bool, include_high: bool) -> Bounds | None:
+        return closed(self._end(low, include_low, upward=True), self._end(high, include_high, upward=False))
 
     def _end(self, value: Any, included: bool, *, upward: bool) -> float:
         if value is None:
@@ -189,13 +190,13 @@ class ScaledFloatField(NumberField):
         number = self._value(math.floor(self._scale(value) + 0.5))
         return Bounds(number, number)
 
-    def closed_range(self, low: Any, high: Any, include_low: bool, include_high: bool) -> Bounds:
+    def plain_bounds(self, low: Any, high: Any, include_low: bool, include_high: bool) -> Bounds | None:
         first, last = LONG_MIN, LONG_MAX
         if low is not None:
             first = math.ceil(self._scale(low)) if include_low else math.floor(self._scale(low)) + 1
         if high is not None:
             last = math.floor(self._scale(high)) if include_high else math.ceil(self._scale(high)) - 1
-        return Bounds(self._value(first), self._value(last))
+        return closed(self._value(first), self._value(last))
 
 
 def _within_long(number: float) -> float:

@@ -9,7 +9,7 @@ from esplan.schema.dates.civil import NANOS_PER_MILLI
 from esplan.schema.dates.formats import DEFAULT_FORMAT, DEFAULT_NANOS_FORMAT, DateFormat, date_format
 from esplan.schema.dates.math import resolve
 from esplan.schema.dates.zones import Zone, parse_zone
-from esplan.schema.fields.base import Bounds, Environment, FieldType, field_type, text_of
+from esplan.schema.fields.base import Bounds, Environment, FieldType, closed, field_type, text_of
 from esplan.schema.fields.formats import (
     BinaryFormat,
     BooleanFormat,
@@ -62,7 +62,7 @@ class DateField(FieldType):
             )
         if high is not None:
             last = min(self._instant(high, format, time_zone, now, include_high) - (not include_high), last)
-        return Bounds(first, last) if first <= last else None
+        return closed(first, last)
 
     def _instant(self, value: Any, format: str | None, zone: Zone, now: int, round_up: bool) -> int:
         if format is None and type(value) in (int, float):
@@ -101,9 +101,9 @@ class BooleanField(FieldType):
             raise EsplanError(f"Can't parse boolean value [{text}], expected [true] or [false]")
         return text[0].upper()
 
-    def closed_range(self, low: Any, high: Any, include_low: bool, include_high: bool) -> Bounds:
+    def plain_bounds(self, low: Any, high: Any, include_low: bool, include_high: bool) -> Bounds | None:
         first = 0 if low is None else (self.term(low) == "T") + (not include_low)
-        return Bounds(first, 1 if high is None else (self.term(high) == "T") - (not include_high))
+        return closed(first, 1 if high is None else (self.term(high) == "T") - (not include_high))
 
     def value_format(self, format: str | None = None, zone: str | None = None) -> ValueFormat:
         self.refuse_formats(format, zone)
@@ -135,7 +135,7 @@ class IpField(FieldType):
         rest = (1 << size - int(length)) - 1
         return Bounds((number & ~rest).to_bytes(16), (number | rest).to_bytes(16))
 
-    def closed_range(self, low: Any, high: Any, include_low: bool, include_high: bool) -> Bounds | None:
+    def plain_bounds(self, low: Any, high: Any, include_low: bool, include_high: bool) -> Bounds | None:
         first = 0 if low is None else int.from_bytes(self.parse(low)) + (not include_low)
         last = 2**128 - 1 if high is None else int.from_bytes(self.parse(high)) - (not include_high)
         return Bounds(first.to_bytes(16), last.to_bytes(16)) if first <= last else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from esplan.grammar.mappings import SearchAsYouTypeOptions, TextOptions
 from esplan.runtime.errors import EsplanError, Unsupported
@@ -20,7 +20,7 @@ MAX_PREFIX = 20  # The longest proper prefix that search_as_you_type indexes.
 @field_type("text", "match_only_text")
 class TextField(StringField):
     kind = "text"
-    model = TextOptions
+    model: ClassVar[Any] = TextOptions
 
     def prepare(self, environment: Environment) -> None:
         options = self.options

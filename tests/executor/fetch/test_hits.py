@@ -88,6 +88,10 @@ def test_doc_values_are_sorted_and_keep_the_precision_of_the_index(hit):
     assert found["fields"] == {"n": ["1.0", "3.0"], "rating": [4.300000190734863]}
 
 
+def test_fields_win_over_doc_values(hit):
+    assert hit(docvalue_fields=["n"], fields=["n"])["fields"] == {"n": [3, 1]}
+
+
 def test_stored_fields_turn_the_source_off(hit):
     found = hit(stored_fields=["t*", "n"], version=True)
     assert (found["fields"], found["_version"], "_source" in found) == ({"title": ["Dune Messiah"]}, 1, False)

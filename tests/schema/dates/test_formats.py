@@ -83,6 +83,8 @@ def test_names_follow_the_locale():
 def test_bad_patterns():
     with pytest.raises(EsplanError, match=r"Invalid format: \[yyyy-bb\]: Unknown pattern letter: b"):
         date_format("yyyy-bb")
+    with pytest.raises(EsplanError, match="too many of open width"):
+        date_format("yd" * 10)
     with pytest.raises(Unsupported):
         date_format("zzzz")
 

@@ -146,7 +146,14 @@ VALUES = {
     "v": [[1, 2], [0, 0], None, [[1, 2]]],
     "o": [{"k": "a"}, [{"k": "b"}, {"k": 1.5}], 1, None, {"new": 1}, {"new": "x"}],
 }
-EXTRAS = [{"parts": [{"p": 1}, {"p": 2}]}, {"o.k": "dotted"}, {"added": 1}, {"added": "x"}, {"_id": 1}]
+EXTRAS = [
+    {"parts": [{"p": 1}, {"p": 2}]},
+    {"o.k": "dotted"},
+    {"added": 1},
+    {"added": None},
+    {"added": "x"},
+    {"_id": 1},
+]
 
 
 def random_document(rng, oddness):
