@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from esplan.runtime.arrays import F64, I64, Array
-from esplan.storage.ragged import changes
+from esplan.storage.ragged import changes, stable_order
 
+_SAMPLE_STRIDE = 24
 _DENSE_SLACK = 4  # Counting by position beats sorting until the table is this many times the entries.
 
 
@@ -69,11 +70,15 @@ def greatest(groups: Array, values: Array, size: int) -> F64:
 
 def renumber(numbers: Array, bound: int) -> tuple[I64, I64]:
     """The distinct ones among `numbers`, which lie in [0, bound), and each number's place among those."""
-    if bound > _DENSE_SLACK * len(numbers) + 1024:
-        return np.unique(numbers, return_inverse=True)
-    used = np.zeros(bound, np.bool_)
-    used[numbers] = True
-    return used.nonzero()[0], (used.cumsum() - 1)[numbers]
+    if bound <= _DENSE_SLACK * len(numbers) + 1024:
+        used = np.zeros(bound, np.bool_)
+        used[numbers] = True
+        return used.nonzero()[0], (used.cumsum() - 1).take(numbers)
+    order = stable_order(numbers) if bound < 2**31 else numbers.argsort()
+    ascending, places = numbers.take(order), np.empty(len(numbers), np.int64)
+    first = changes(ascending)
+    places[order] = first.cumsum() - 1
+    return ascending[first].astype(np.int64), places
 
 
 def combinations(
@@ -99,17 +104,36 @@ def ranks(groups: Array) -> I64:
 def first_of_each(groups: Array, columns: Sequence[Array], limit: int) -> I64:
     """The `limit` least entries of each group, group by group and in order.
 
-    `groups` ascend. The first of `columns` matters most, NaN comes last, and ties keep their order.
+    The first of `columns` matters most, NaN comes last, and ties keep their order.
     """
-    if not len(groups) or groups[0] != groups[-1]:
-        order = np.lexsort((*columns[::-1], groups))
-        return order[ranks(groups) < limit]
-    if not columns:
-        return np.arange(min(limit, len(groups)))
-    if len(groups) < 2 * limit + 32 or not limit:
-        return np.lexsort(columns[::-1])[:limit]
-    candidates = (~(columns[0] > np.partition(columns[0], limit - 1)[limit - 1])).nonzero()[0]
-    return candidates[np.lexsort([column[candidates] for column in columns[::-1]])[:limit]]
+    if len(groups) > _SAMPLE_STRIDE**3 and limit:
+        candidates = _beating_a_sample(groups, columns, limit)
+    elif len(groups) > 2 * limit + 32 and limit and columns and not (groups != groups[0]).any():
+        candidates = (~(columns[0] > np.partition(columns[0], limit - 1)[limit - 1])).nonzero()[0]
+    else:
+        return _sorted_firsts(groups, columns, limit)
+    return candidates[_sorted_firsts(groups[candidates], [column[candidates] for column in columns], limit)]
+
+
+def _sorted_firsts(groups: Array, columns: Sequence[Array], limit: int) -> I64:
+    order = np.lexsort((*columns[::-1], groups))
+    if len(order) and groups[order[0]] == groups[order[-1]]:
+        return order[:limit]
+    return order[ranks(groups[order]) < limit]
+
+
+def _beating_a_sample(groups: Array, columns: Sequence[Array], limit: int) -> I64:
+    """Entries among which the first of each group are: those not behind the last that a sample would keep."""
+    sampled = slice(None, None, _SAMPLE_STRIDE)
+    kept = first_of_each(groups[sampled], [column[sampled] for column in columns], limit) * _SAMPLE_STRIDE
+    lasts = kept[ranks(groups[kept]) == limit - 1]
+    bars = np.full(groups.max() + 1, -1)
+    bars[groups[lasts]] = lasts
+    ahead = np.arange(len(groups)) <= bars.take(groups)
+    for column in reversed(columns):
+        bar = column[bars].take(groups)
+        ahead = ~(column > bar) & ((column != bar) | ahead)
+    return (ahead | (bars < 0).take(groups)).nonzero()[0]
 
 
 def starts(groups: Array, size: int) -> I64:

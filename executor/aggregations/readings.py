@@ -35,10 +35,6 @@ class Entries(NamedTuple):
     owners: Array | None
     ordinals: Array
 
-    def beside(self, by_row: Array) -> Array:
-        """What `by_row` holds for the owner of each entry."""
-        return by_row if self.owners is None else by_row[self.owners]
-
 
 class Numbers(NamedTuple):
     """A column's values as doubles. If there is one more than the column has, it stands for no value."""
@@ -50,7 +46,7 @@ class Numbers(NamedTuple):
         """Each value of `rows`, beside its row's position."""
         owners, ordinals = entries(self.column, rows)
         held = (ordinals < len(self.values)).nonzero()[0]
-        return held if owners is None else owners[held], self.values[ordinals[held]]
+        return held if owners is None else owners[held], self.values.take(ordinals.take(held))
 
 
 class Measure(NamedTuple):
@@ -71,7 +67,7 @@ def entries(column: Column, rows: Array) -> Entries:
     """A row without a value has one entry too, with the ordinal that means none."""
     announce(len(rows))
     if column.starts is None:
-        return Entries(None, column.ords[rows])
+        return Entries(None, column.ords.take(rows))
     firsts = column.starts[rows]
     counts = column.starts[rows + 1] - firsts
     padded = np.maximum(counts, 1)

@@ -106,8 +106,7 @@ class Scope:
         return Scope(self.shard, self.size, list_members, lambda: self.grid and self.grid._replace(bits=bits))
 
     def distinct_rows(self) -> list[I32]:
-        parts = zip(self.members, self._row_counts(), strict=True)
-        return [grouped.renumber(rows, count)[0].astype(np.int32) for (rows, _), count in parts]
+        return [rows if (rows[1:] > rows[:-1]).all() else np.unique(rows) for rows, _ in self.members]
 
     def _row_counts(self) -> Iterator[int]:
         return (leaf.segment.row_count for leaf in self.shard.searcher.leaves)

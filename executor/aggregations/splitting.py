@@ -60,8 +60,8 @@ class Split:
     def _members(self, chosen: I64) -> list[Members]:
         group_of = np.full(len(self.counts) + 1, -1)
         group_of[chosen] = np.arange(len(chosen))
-        parts = (Members(rows, group_of[places]) for rows, places in zip(*self.listing[1:], strict=True))
-        return [part.where(part.groups >= 0) for part in parts]
+        parts = (Members(rows, group_of.take(places)) for rows, places in zip(*self.listing[1:], strict=True))
+        return [part.where(part.groups >= 0) if part.groups.min(initial=0) < 0 else part for part in parts]
 
     def _grid(self, chosen: I64) -> Grid | None:
         """Codes that no chosen cell has are dropped, which keeps the table small further down."""
@@ -133,7 +133,7 @@ def _list(scope: Scope, axes: Sequence[Axis], *, repeats: bool) -> Listing:
 def _codes_of(rows: I32, lookup: Lookup, width: int, repeats: bool) -> tuple[Array | None, Array]:
     """Each code of `rows` beside its row's position. The positions are None if every row has one code."""
     owners, ordinals = entries(lookup.column, rows)
-    codes = lookup.table[ordinals]
+    codes = lookup.table.take(ordinals)
     kept = codes < width
     if owners is None:
         return (None, codes) if kept.all() else (kept.nonzero()[0], codes[kept])

@@ -13,9 +13,9 @@ MEAN = {"mean": {"avg": {"field": "n"}}}
 DAYS = {"date_histogram": {"field": "at", "calendar_interval": "day"}}
 
 
-def compiled(aggs):
+def compiled(aggs, now=0):
     body = {"aggregations": aggs}
-    return compile_aggregations(parse_request(body).aggs, Context(MAPPING, body=body))
+    return compile_aggregations(parse_request(body).aggs, Context(MAPPING, now, body=body))
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_faults_have_their_place(entry, at, words):
 
 def test_equal_requests_make_equal_plans():
     aggs = {"it": {"terms": {"field": "tag"}, "meta": {"a": 1}, "aggs": {"days": DAYS | {"aggs": MEAN}}}}
-    assert len({compiled(aggs), compiled(aggs)}) == 1
+    assert len({compiled(aggs), compiled(aggs | {"it": dict(reversed(aggs["it"].items()))})}) == 1
 
 
 def test_the_description_follows_the_data():
@@ -89,3 +89,15 @@ def test_the_description_follows_the_data():
     assert (tags.strategy, tags.buckets) == ("one pass over ordinals", 4)
     assert (tags.children[0].strategy, tags.children[0].buckets) == ("one fused pass", 40)
     assert tags.children[0].children[0].strategy == "fused into the parent's pass"
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"date_range": {"field": "at", "ranges": [{"from": "now"}]}},
+        {"filter": {"range": {"at": {"gte": "now"}}}},
+    ],
+)
+def test_a_plan_is_kept_only_if_the_clock_has_no_part_in_it(entry):
+    assert compiled({"it": DAYS}, now=1) is compiled({"it": DAYS}, now=2)
+    assert compiled({"it": entry}, now=1) != compiled({"it": entry}, now=2)

@@ -11,15 +11,16 @@ from esplan.executor.aggregations import grouped
 from esplan.executor.aggregations.axes import take
 from esplan.executor.aggregations.base import Aggregator, Piece, Reduction, gather, runs
 from esplan.executor.aggregations.readings import announce, entries
-from esplan.executor.aggregations.scope import Scope, joined
+from esplan.executor.aggregations.scope import Members, Scope, joined
 from esplan.executor.hits import add_matched_queries, explain_docs, render_hits
 from esplan.executor.sorting import Hit, in_order, sort_ranks, top_sorted
 from esplan.planner.aggregations.hits import TopHits, TopMetrics
 from esplan.planner.aggregations.paths import Path
 from esplan.planner.aggregations.sources import Source
 from esplan.planner.sort import Sort, needs_scores
-from esplan.runtime.arrays import F64, I64
+from esplan.runtime.arrays import F64, I64, Array
 from esplan.runtime.json import Json
+from esplan.storage.ragged import stable_order
 
 _HIT_ENTRIES = 200  # A fetched hit takes the memory of this many entries.
 
@@ -38,12 +39,12 @@ def _best_hits(scope: Scope, sort: Sort, count: int, scored: bool) -> list[list[
     by_group: list[list[Hit]] = [[] for _ in range(scope.size)]
     for index, (leaf, members) in enumerate(zip(searcher.leaves, scope.members, strict=True)):
         announce(4 * len(members.rows))
-        rows, places = grouped.renumber(members.rows, leaf.segment.row_count)
+        rows, groups, places = _in_row_order(members, leaf.segment.row_count)
         scores = shard.scores(index, rows) if scored else None
-        order = (members.groups * len(rows) + places).argsort(kind="stable")
-        groups, places = members.groups[order], places[order]
         columns = (
-            [ranks[places] for ranks in sort_ranks(sort, searcher, leaf, rows, scores)] if len(rows) else []
+            [ranks.take(places) for ranks in sort_ranks(sort, searcher, leaf, rows, scores)]
+            if len(rows)
+            else []
         )
         best = grouped.first_of_each(groups, columns, count)
         announce(len(best) * _HIT_ENTRIES)
@@ -55,6 +56,16 @@ def _best_hits(scope: Scope, sort: Sort, count: int, scored: bool) -> list[list[
         for group, doc in zip(groups[best].tolist(), (rows[places[best]] + leaf.base).tolist(), strict=True):
             by_group[group].append(hits[doc])
     return [in_order(sort, hits)[:count] for hits in by_group]
+
+
+def _in_row_order(members: Members, row_count: int) -> tuple[Array, I64, I64]:
+    """The distinct rows; and member by member in that order, the group and the row's place among them."""
+    rows, groups = members
+    if (rows[1:] > rows[:-1]).all():
+        return rows, groups, np.arange(len(rows))
+    order = stable_order(rows)
+    distinct, places = grouped.renumber(rows[order], row_count)
+    return distinct, groups[order], places
 
 
 def _merged(pieces: Sequence[Piece], size: int, sort: Sort) -> list[list[Json]]:

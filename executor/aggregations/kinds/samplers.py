@@ -32,13 +32,13 @@ class SamplerAggregator(SingleBucketAggregator[nodes.Sampler]):
             [scope.shard.scores(index, part.rows) for index, part in enumerate(members)], np.float32
         )
         announce(4 * len(docs))
-        best = np.lexsort((docs, -scores, groups))
+        eligible = np.arange(len(docs))
         if node.source is not None:
-            axis_cells = _values(scope, node.source)[best] * scope.size + groups[best]
-            by_value = axis_cells.argsort(kind="stable")
-            best = best[np.sort(by_value[grouped.ranks(axis_cells[by_value]) < node.max_docs_per_value])]
+            cells = grouped.renumber(_values(scope, node.source) * scope.size + groups, 2**62)[1]
+            eligible = grouped.first_of_each(cells, [-scores, docs], node.max_docs_per_value)
+        best = grouped.first_of_each(groups[eligible], [-scores[eligible], docs[eligible]], node.shard_size)
         kept = np.zeros(len(docs), np.bool_)
-        kept[best[grouped.ranks(groups[best]) < node.shard_size]] = True
+        kept[eligible[best]] = True
         by_leaf = grouped.cut(kept, [len(part.rows) for part in members])
         return scope.with_members([part.where(flags) for part, flags in zip(members, by_leaf, strict=True)])
 
