@@ -42,11 +42,9 @@ class Rescoring:
         for rescorer, seconds in zip(self._rescorers, self._seconds, strict=False):
             score = _combined(rescorer, np.float32(first.value), seconds.get(doc))
             if isinstance(rescorer, ScriptRescore):
-                first = (
-                    match(score, f"rescored using script: {rescorer.script}", first)
-                    if doc in seconds
-                    else first
-                )
+                from esplan.executor.scripts.scores import explain_script
+
+                first = explain_script(rescorer.script, score, first) if doc in seconds else first
                 continue
             first = _weighted(first, rescorer.query_weight, "primaryWeight")
             if doc in seconds:

@@ -44,6 +44,7 @@ class Searcher:
         global_statistics: TermStatistics | None = None,
     ) -> None:
         self.snapshot, self.leaves, self.mapping = snapshot, snapshot.leaves, mapping
+        self.row_count = self.leaves[-1].base + self.leaves[-1].segment.row_count if self.leaves else 0
         self.index, self.shard, self.now = index, shard, now
         self.place = shard  # Among all the shards of the search. It breaks ties between them.
         self.global_statistics = global_statistics

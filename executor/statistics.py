@@ -42,9 +42,7 @@ class ShardStatistics:
             searcher.global_statistics,
         )
         self._segments = [addresses_of(leaf.segment) for leaf in searcher.leaves]
-        self.row_count = (
-            searcher.leaves[-1].base + searcher.leaves[-1].segment.row_count if searcher.leaves else 0
-        )
+        self.row_count = searcher.row_count
 
     def doc_freq(self, field: str, text: str) -> int:
         total = 0

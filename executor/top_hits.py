@@ -41,6 +41,7 @@ def top_hits(
 ) -> TopHits:
     """`plan` must score if the sort needs scores. `withins` has a bitset for each leaf."""
     withins = withins or [leaf.visible for leaf in searcher.leaves]
+    k = min(k, searcher.row_count)
     strategy = choose_strategy(sort, k)
     if strategy in (Strategy.BY_SCORE, Strategy.COUNT):
         bar = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import singledispatch
@@ -10,9 +11,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from esplan.planner import physical, tree
 from esplan.planner.physical import Operator
-from esplan.planner.printing import float32
+from esplan.planner.printing import float32, java_float
 from esplan.planner.similarity import TermWeight, weigh
 from esplan.planner.statistics import Statistics
+from esplan.runtime.errors import EsplanError
 
 if TYPE_CHECKING:
     from esplan.schema.mapping import Mapping
@@ -37,7 +39,10 @@ class Lowering(NamedTuple):
         return Lowering(self.mapping, self.statistics, True)
 
     def boosted(self, boost: float) -> Lowering:
-        return Lowering(self.mapping, self.statistics, self.scores, float32(float32(boost) * self.boost))
+        boost = float32(float32(boost) * self.boost)
+        if not math.isfinite(boost):
+            raise EsplanError(f"boost must be a positive float, got {java_float(boost)}")
+        return Lowering(self.mapping, self.statistics, self.scores, boost)
 
     def weigh(self, field: str, doc_freqs: Iterable[int]) -> TermWeight:
         """Bind the field's similarity to figures from `statistics.scoring_doc_freq`."""

@@ -1,6 +1,7 @@
 """A similarity bound to the statistics of some terms. Every figure is rounded as Lucene rounds it."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 from esplan.planner.printing import float32
@@ -24,6 +25,7 @@ def idf(doc_freq: int, doc_count: int) -> float:
     return float32(math.log(1 + (doc_count - doc_freq + 0.5) / (doc_freq + 0.5)))
 
 
+@lru_cache(maxsize=4096)
 def weigh(
     similarity: Similarity, boost: float, totals: FieldTotals, doc_freqs: tuple[int, ...]
 ) -> TermWeight:

@@ -223,17 +223,31 @@ def _narrowed(plan: physical.Combine, out: ProgramWriter, outer: Callable[[], U6
 
     def rows() -> U64:
         if not found:
-            filters, excluded = _infallible(plan.must + plan.filter), _infallible(plan.excluded)
-            guard = physical.Combine(plan.query, plan.cost, filter=filters, excluded=excluded)
-            guarded = (filters or excluded) and _may_fail(plan)
-            found.append(searcher.matching(guard, leaf, outer()) if guarded else outer())
+            found.append(searcher.matching(_superset(plan), leaf, outer()) if _may_fail(plan) else outer())
         return found[0]
 
     return rows
 
 
-def _infallible(clauses: Sequence[Operator]) -> tuple[Operator, ...]:
-    return tuple([clause for clause in clauses if not _may_fail(clause)])
+def _superset(plan: Operator) -> Operator:
+    """An operator that cannot fail, and matches at least what `plan` does."""
+    if not _may_fail(plan):
+        return plan
+    if isinstance(plan, physical.Combine):
+        filters, optional = (
+            tuple(map(_superset, plan.must + plan.filter)),
+            tuple(map(_superset, plan.optional)),
+        )
+        excluded = tuple([clause for clause in plan.excluded if not _may_fail(clause)])
+        return physical.Combine(plan.query, plan.cost, (), filters, optional, excluded, plan.min_optional)
+    scores_its_input = isinstance(plan, physical.Constant | physical.Demote) or hasattr(
+        plan.query, "may_fail"
+    )
+    return (
+        _superset(plan.inputs[0])
+        if scores_its_input and plan.inputs
+        else physical.AllRows(plan.query, plan.cost)
+    )
 
 
 def _may_fail(plan: Operator) -> bool:

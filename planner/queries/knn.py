@@ -70,7 +70,7 @@ def compile_sections(models: Sequence[request.KnnSection], ctx: Context) -> tupl
     for model in models:
         with ctx.inside(*(() if ctx.steps else ("knn",))):
             k = model.k or max(ctx.size, 1)
-            if model.num_candidates is not None and model.num_candidates < k:
+            if k > (model.num_candidates or MAX_CANDIDATES):
                 raise EsplanError("[num_candidates] cannot be less than [k]")
             if model.inner_hits:
                 raise Unsupported("[inner_hits] of a [knn] section")

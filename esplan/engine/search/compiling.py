@@ -49,7 +49,17 @@ def context_for(
         allow_expensive_queries=engine.settings["search.allow_expensive_queries"],
         body=body,
         search=partial(_look_up, engine),
+        allowed_metric_scripts=_allowed_metric_scripts(engine),
     )
+
+
+def _allowed_metric_scripts(engine: Engine) -> tuple[Any, Any] | None:
+    settings = engine.settings
+    if not settings["search.aggs.only_allowed_metric_scripts"]:
+        return None
+    return settings["search.aggs.allowed_inline_metric_scripts"], settings[
+        "search.aggs.allowed_stored_metric_scripts"
+    ]
 
 
 def compile_for(
