@@ -33,7 +33,10 @@ def compile_query(model: QueryModel, ctx: Context) -> Query:
     outer_query, outer_steps = ctx.query, ctx.steps
     ctx.query, ctx.steps = model, ()
     try:
-        ctx.count_clauses(1)
+        if outer_query is None:
+            ctx.clauses = 1  # The limit is for each of a request's queries.
+        else:
+            ctx.count_clauses(1)
         tree = function(model, ctx)
         if ctx.observer:
             ctx.observer(model, tree)

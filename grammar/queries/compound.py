@@ -1,7 +1,7 @@
 """Queries that combine other queries."""
 
 import base64
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeAlias
 
 import orjson
 from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
@@ -15,14 +15,21 @@ from esplan.runtime.errors import EsplanError
 MAX_PINNED = 100
 
 
+def _as_clauses(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else () if value is None else (value,)
+
+
+Clauses: TypeAlias = Annotated[tuple[AnyQuery, ...], BeforeValidator(_as_clauses)]
+
+
 class BoolQuery(QueryModel):
     kind = "bool"
     unknown_key = UNKNOWN_FIELD
 
-    must: OneOrMany[AnyQuery] = ()
-    filter: OneOrMany[AnyQuery] = ()
-    should: OneOrMany[AnyQuery] = ()
-    must_not: OneOrMany[AnyQuery] = ()
+    must: Clauses = ()
+    filter: Clauses = ()
+    should: Clauses = ()
+    must_not: Clauses = ()
     minimum_should_match: MinimumShouldMatch | None = None
     adjust_pure_negative: Flag = True
 

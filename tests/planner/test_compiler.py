@@ -21,7 +21,7 @@ def multi(text, type, fields=("title^2", "author"), **options):
 @pytest.mark.parametrize(
     ("query", "printed"),
     [
-        ({"bool": {}}, "*:*"),
+        ({"bool": {"must": None}}, "*:*"),
         ({"bool": {"must_not": A}}, "-tags:a #*:*"),
         (
             {"bool": {"filter": A, "should": [A, B], "minimum_should_match": "50%"}},
