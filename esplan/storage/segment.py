@@ -133,7 +133,7 @@ class Segment:
         """The documents that have one of these sequence numbers."""
         own, documents = self._by_seq_no
         wanted = seq_nos[(seq_nos >= int(own[0])) & (seq_nos <= int(own[-1]))].astype(own.dtype)
-        places = own.searchsorted(wanted)
+        places: Array = own.searchsorted(wanted)
         places = places[own[places] == wanted]
         return places if documents is None else documents[places]
 
