@@ -40,9 +40,12 @@ def memory(**options: Unpack[Options]) -> EmbeddedEngine:
 def validate(request: Json, mapping: Json | None = None) -> list[Diagnostic]:
     """What is wrong or unwise in a search body or a bare query. `mapping` may be in any saved form."""
     from esplan.planner import validation
-    from esplan.schema.saved_index import mapping_of
+    from esplan.schema.partial_mapping import checkable_mapping
+    from esplan.schema.saved_index import definition_of
 
-    return validation.validate(_as_body(request), None if mapping is None else mapping_of(mapping))
+    return validation.validate(
+        _as_body(request), None if mapping is None else checkable_mapping(definition_of(mapping))
+    )
 
 
 def compile(request: Json, mapping: Json, *, clock: Clock | None = None) -> CompiledSearch:
