@@ -8,9 +8,11 @@ from pydantic_core import ErrorDetails
 
 from esplan.grammar.base import UNKNOWN_FIELD, keys_of
 from esplan.runtime.errors import EsplanError, JsonPath, Unsupported
+from esplan.runtime.patience import PYTHON_STEP, spend
 
 M = TypeVar("M", bound=BaseModel)
 
+MAX_FAULTS = 100  # From one parse.
 PARSING = "parsing_exception"
 _EXPECTED = {
     "dict": "an object",
@@ -69,7 +71,8 @@ def malformed(reason: str, *at: str | int, code: str = "malformed", help: str | 
 def closest(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
-    return next(iter(get_close_matches(word, list(known), n=1, cutoff=0.7)), None)
+    spend(200 * PYTHON_STEP)
+    return next(iter(get_close_matches(word[:100], list(known), n=1, cutoff=0.7)), None)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str | None:
@@ -96,11 +99,11 @@ def explain(
     """`written_as` gives the keys of `json` for those attributes that do not go by their own names."""
     name = name or next((step for step in reversed(at) if isinstance(step, str)), "request")
     found: dict[tuple[JsonPath, str], EsplanError] = {}
-    for details in _without_misspelt(error.errors(include_url=False)):
+    for details in _without_misspelt(error.errors(include_url=False)[:MAX_FAULTS]):
         for fault in _translate(details, model, json, name, written_as or {}):
             fault.at = (*at, *fault.at)
             found.setdefault((fault.at, fault.code), fault)  # Each member of a union complains.
-    return Faults(list(found.values()))
+    return Faults(list(found.values())[:MAX_FAULTS])
 
 
 def _without_misspelt(errors: list[ErrorDetails]) -> list[ErrorDetails]:

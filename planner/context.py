@@ -56,10 +56,14 @@ class Context:
     query: QueryModel | None = None
     """The innermost query being compiled. `steps` lead on from it, or from the root."""
     steps: JsonPath = ()
+    wrapped_at: JsonPath | None = None
+    """The text of the `wrapper` being compiled, which is the only place that its queries have."""
 
     @property
     def at(self) -> JsonPath:
         """The place being compiled. Inside a query, the object that holds its options."""
+        if self.wrapped_at is not None:
+            return self.wrapped_at
         return (*self.place_of(self.query), *self.steps) if self.query else self.steps
 
     def place_of(self, query: QueryModel) -> JsonPath:

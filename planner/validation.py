@@ -26,7 +26,7 @@ from esplan.runtime.errors import EsplanError
 from esplan.schema.mapping import Mapping
 from esplan.schema.partial_mapping import PartialMapping
 
-MAX_ROUNDS = 200
+MAX_CUTS = 300
 _ABOUT_THE_MAPPING = ("unknown-field", "unknown-analyzer", "not-nested")
 _ABOUT_THE_VALUE = ("bad-number", "bad-date", "bad-ip", "invalid-value")
 _STAND_IN = "\0"  # A keyword field that no request names.
@@ -47,7 +47,7 @@ def _validate(
 ) -> tuple[list[Diagnostic], list[Site]]:
     found: dict[Diagnostic, None] = {}
     pruned, to_lint = Pruned(body), None
-    for _ in range(MAX_ROUNDS):
+    while len(pruned.cuts) < MAX_CUTS:
         attempt = _Attempt(pruned, mapping)
         found |= dict.fromkeys(attempt.diagnostics())
         # With no mapping, sound parts are cut too, for want of their fields; so lint before that.

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from esplan.grammar.diagnostics import Diagnostic, Rename, Replace
 from esplan.grammar.faults import did_you_mean
+from esplan.grammar.queries.compound import WrapperQuery
 from esplan.planner.lint.sites import Site
 from esplan.runtime.errors import EsplanError, JsonPath
 from esplan.runtime.plugins import import_submodules
@@ -69,7 +70,10 @@ def lint(sites: Iterable[Site], rules: Sequence[Rule]) -> Iterator[Diagnostic]:
         for rule, check in _checks_for(site.model.__class__, tuple(rules)):
             if site.compiled.mapped or not rule.needs_mapping:
                 for message, help, at, offset, fix in check(site.model, site):
-                    yield Diagnostic("warning", rule.code, message, at, offset, help, fix)
+                    encoded = any(isinstance(above.model, WrapperQuery) for above in site.ancestors())
+                    yield Diagnostic(
+                        "warning", rule.code, message, at, offset, help, None if encoded else fix
+                    )
 
 
 @cache

@@ -48,7 +48,12 @@ def compile_boosting(model: BoostingQuery, ctx: Context) -> Query:
 
 @compiles(WrapperQuery)
 def compile_wrapper(model: WrapperQuery, ctx: Context) -> Query:
-    return compile_query(model.query, ctx)
+    outer = ctx.wrapped_at
+    ctx.wrapped_at = outer or (*ctx.at, "query")
+    try:
+        return compile_query(model.query, ctx)
+    finally:
+        ctx.wrapped_at = outer
 
 
 def _compile_all(models: tuple[QueryModel, ...], ctx: Context) -> tuple[Query, ...]:

@@ -1,3 +1,4 @@
+import base64
 import copy
 
 import pytest
@@ -128,3 +129,17 @@ def test_an_unknown_analyzer_is_a_fault_only_where_the_settings_are_known():
     ] == ["warning"]
     with pytest.raises(EsplanError, match="mine"):
         checkable_mapping(definition_of({"settings": {"number_of_shards": 1}, "mappings": mappings}))
+
+
+def test_faults_inside_a_wrapper_are_placed_on_its_text_and_never_fixed():
+    inner = b'{"bool": {"filter": [{"term": {"year": "x"}}, {"range": {"year": {"gt": 1.5}}}]}}'
+    found = validate({"query": {"wrapper": {"query": base64.b64encode(inner).decode()}}}, books())
+    assert [(d.severity, d.at, d.fix) for d in found] == [
+        (severity, ("query", "wrapper", "query"), None) for severity in ("error", "warning")
+    ]
+
+
+def test_checking_stops_after_very_many_faults():
+    *errors, last = validate({"query": {"terms": {"tags": [None] * 5000}}}, books())
+    assert [error.at[-1] for error in errors] == list(range(300))
+    assert last.code == "not-checked"
