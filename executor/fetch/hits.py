@@ -15,8 +15,10 @@ from esplan.planner.fetch import ColumnFetch, FetchPlan, LookupFetch
 from esplan.runtime.arrays import Array
 from esplan.runtime.json import Json
 from esplan.runtime.patience import PYTHON_STEP, may_block, spend
+from esplan.schema.fields import FieldType
 from esplan.schema.fields.metadata import IGNORED_FIELD
 from esplan.schema.retrieval import stored_values
+from esplan.storage.column import Column
 from esplan.storage.segment import PRIMARY_TERM, ROUTING_FIELD
 from esplan.storage.snapshot import Leaf
 
@@ -149,8 +151,18 @@ class _Fetch:
             return [[id] for id in self.segment.ids(self.rows)]
         if wanted.field.name == "_version":
             return [[version] for version in self.segment.versions(self.rows).tolist()]
-        column, show = self.searcher.column(self.leaf, wanted.field), wanted.format.format
+        column, show = self._column(wanted.field), wanted.format.format
         return [None if column is None else list(map(show, column.values_of(row))) for row in self.rows]
+
+    def _column(self, field: FieldType) -> Column | None:
+        if not field.runtime:
+            return self.searcher.column(self.leaf, field)
+        from esplan.executor.scripts.columns import runtime_column
+
+        # The script runs on the hits alone: it may well fail on documents that the query left out.
+        return runtime_column(
+            self.searcher, self.leaf, field, rows=np.array(sorted(set(self.rows)), np.int32)
+        )
 
     def _look_up(self, lookup: LookupFetch) -> None:
         may_block()

@@ -105,6 +105,15 @@ def test_a_nested_hit_says_where_it_stands(hit):
     assert inner["_source"] == {"size": "m"}
 
 
+def test_a_runtime_field_runs_on_the_hits_alone(engine):
+    sums = engine.create_index("sums")
+    sums.bulk([{"n": 4}, {"n": 0}, {"n": 2}])
+    sums.refresh()
+    part = {"part": {"type": "long", "script": "emit(8 / doc['n'].value)"}}
+    body = {"query": {"range": {"n": {"gt": 0}}}, "sort": "n", "runtime_mappings": part, "fields": ["part"]}
+    assert [found["fields"]["part"] for found in sums.search(body)["hits"]["hits"]] == [[4], [2]]
+
+
 def test_a_lookup_field_reads_another_index(engine, hit):
     shops = engine.create_index("shops", mappings={"properties": {"code": KEYWORD, "town": KEYWORD}})
     shops.bulk([{"code": "north", "town": "Leeds"}])
