@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import orjson
 
+from esplan.executor.loose_documents import searcher_over
 from esplan.executor.scripts.rows import flags, numbers
-from esplan.executor.searcher import Searcher
 from esplan.grammar.queries import parse_query
 from esplan.grammar.scripts import ContextSetup, Script
 from esplan.planner.compiler import compile_query
@@ -17,10 +16,6 @@ from esplan.planner.scripts.compiled import Purpose, load_script
 from esplan.runtime import bitsets
 from esplan.runtime.errors import EsplanError
 from esplan.schema import geo
-from esplan.schema.documents import parse_documents
-from esplan.storage.build import Documents, build_segment
-from esplan.storage.ids import keys_of
-from esplan.storage.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from esplan.engine.node import Engine
@@ -34,7 +29,8 @@ _FIELD = "script_result"
 def try_on_document(engine: Engine, script: Script, context: str, setup: ContextSetup) -> Any:
     if context not in ("filter", "score", *_FIELD_CONTEXTS):
         raise EsplanError(f"unsupported script context name [{context}]")
-    searcher = _searcher_of_one(engine, setup)
+    index = engine.read_target(setup.index).index
+    searcher = searcher_over([orjson.dumps(setup.document)], index.mapping, index.name, engine.clock.millis())
     (leaf,) = searcher.leaves
     rows = bitsets.to_docs(leaf.visible)
     if context == "filter":
@@ -62,15 +58,3 @@ def try_on_document(engine: Engine, script: Script, context: str, setup: Context
     return [
         bool(value) if field.kind == "boolean" else field.value_format().format(value) for value in values
     ]
-
-
-def _searcher_of_one(engine: Engine, setup: ContextSetup) -> Searcher:
-    index = engine.read_target(setup.index).index
-    sources, ids, one = [orjson.dumps(setup.document)], ["_id"], np.ones(1, np.int64)
-    batch, errors, mapping = parse_documents(index.mapping, sources, ids)
-    if errors:
-        raise errors[0]
-    segment = build_segment(
-        "trial", mapping, [Documents(batch, ids, keys_of(ids), sources, [None], one, one)]
-    )
-    return Searcher(Snapshot(()).changed(segment, ()), mapping, index.name, now=engine.clock.millis())

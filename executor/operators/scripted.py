@@ -85,7 +85,7 @@ def _covering(query: Covering, run: Run) -> Scored:
     clauses = [run.searcher.scored(clause, run.leaf, run.within) for clause in run.operator.children]
     every_row, every_score = map(np.concatenate, zip(*clauses, strict=True))
     rows, places, counts = np.unique(every_row, return_inverse=True, return_counts=True)
-    enough = counts >= _minimums(query, run, rows)
+    enough = counts >= np.trunc(_minimums(query, run, rows))
     return Scored(rows[enough], np.bincount(places, every_score, len(rows))[enough].astype(np.float32))
 
 
@@ -94,14 +94,13 @@ def _minimums(query: Covering, run: Run, rows: I32) -> F64:
     if not isinstance(query.minimum, str):
         from esplan.executor.scripts.rows import values
 
-        given = np.array(values(query.minimum, run.searcher, run.leaf, rows), np.float64)
-        return np.asarray(np.trunc(given))
+        return np.array(values(query.minimum, run.searcher, run.leaf, rows), np.float64)
     minimums = np.full(len(rows), np.nan)
     if column := run.searcher.column(run.leaf, query.minimum):
         holders, ordinals = column.pairs(rows)
         least = changes(holders)
         minimums[rows.searchsorted(holders[least])] = column.take(ordinals[least])
-    return np.trunc(minimums)
+    return minimums
 
 
 @explain_computed.register
@@ -110,5 +109,5 @@ def _explain_covering(query: Covering, run: Run, row: int, score: np.float32 | N
     if np.isnan(minimum):
         return no_match("minimumNumberMatch has no value on the current document")
     clauses = [run.searcher.explain(clause, run.leaf, row) for clause in run.operator.children]
-    tally = f"{sum(clause.matched for clause in clauses)} matches for {max(minimum, 1):.0f} required matches"
+    tally = f"{sum(clause.matched for clause in clauses)} matches for {max(np.trunc(minimum), 1):.0f} required matches"
     return no_match(tally, *clauses) if score is None else match(score, f"{tally}, sum of:", *clauses)

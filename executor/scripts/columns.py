@@ -104,7 +104,7 @@ def script_column(
     """A column of the whole segment with the script's values at `rows`, which ascend.
 
     `kind` is keyword, ip, double, long, date, boolean or geo_point. Null is no value, and a list is
-    several. With a `field`, the script runs once for each of its values, as `_value`: a double, if it is a number.
+    several. With a `field`, the script runs for each of its values as `_value`, where a number is a double.
     """
     builder = _ColumnBuilder(kind)
     source = searcher.column(leaf, field) if field else None

@@ -15,6 +15,7 @@ from esplan.planner.scripts.library.patterns import MATCH_OPERATORS, Pattern
 from esplan.planner.scripts.operators import BINARY, UNARY, truth
 from esplan.planner.scripts.scope import Code, Frame, Scope
 from esplan.planner.scripts.values import NUMBERS, JavaArray
+from esplan.runtime.errors import Unsupported
 
 _BASIC_TYPES = {*NUMBERS, "boolean", "String"}
 
@@ -22,7 +23,7 @@ _BASIC_TYPES = {*NUMBERS, "boolean", "String"}
 def compile_expression(node: s.Expression, scope: Scope) -> Code:
     try:
         return expression(node, scope)
-    except Thrown as fault:
+    except (Thrown, Unsupported) as fault:
         fault.offset = node.offset if fault.offset is None else fault.offset
         raise
 

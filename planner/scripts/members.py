@@ -12,10 +12,12 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 
 from esplan.grammar.faults import did_you_mean
 from esplan.grammar.painless.faults import Thrown
+from esplan.grammar.painless.types import UNSUPPORTED_MEMBERS
 from esplan.planner.scripts.budget import budget
 from esplan.planner.scripts.casts import caster
 from esplan.planner.scripts.lanes import type_of, uniform
 from esplan.planner.scripts.values import JavaObject, box, cannot_cast, type_name
+from esplan.runtime.errors import Unsupported
 from esplan.runtime.plugins import import_submodules
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -120,7 +122,9 @@ def load_library() -> None:
     import_submodules("esplan.planner.scripts.library")
 
 
-def _unknown(what: str, name: str, count: int, known: Any) -> Thrown:
+def _unknown(what: str, name: str, count: int, known: Any) -> Exception:
+    if name.rpartition(".")[2] in UNSUPPORTED_MEMBERS:
+        return Unsupported(f"the Painless method [{name}]")
     message = (
         f"{what} [{name}] with [{count}] arguments is unknown, or outside the Painless that esplan runs."
     )

@@ -12,6 +12,7 @@ from esplan.grammar.painless import syntax as s
 from esplan.grammar.painless.faults import Thrown
 from esplan.planner.scripts.operators import PROMOTED
 from esplan.planner.scripts.values import NUMBERS
+from esplan.runtime.errors import Unsupported
 
 Frame: TypeAlias = list[Any]
 Code: TypeAlias = Callable[[Frame], Any]
@@ -55,6 +56,8 @@ class Scope:
         return self.slots - 1
 
     def find(self, name: str) -> Variable:
+        if name == "_termStats":
+            raise Unsupported("[_termStats] in a script")
         if name not in self.variables:
             raise Thrown(f"cannot resolve symbol [{name}]", help=did_you_mean(name, self.variables))
         self.used.add(name)

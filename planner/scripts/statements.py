@@ -42,7 +42,9 @@ _VALUES_ONLY = (
 
 
 def _as_thrown(error: Exception, offset: int) -> Thrown:
-    if not isinstance(error, Thrown):
+    if isinstance(error, EsplanError) and error.code == "bad-date":
+        error = Thrown(error.reason, "DateTimeParseException")
+    elif not isinstance(error, Thrown):
         error = Thrown(str(error), next(kind for cls, kind in _JAVA_KINDS.items() if isinstance(error, cls)))
     error.offset = offset if error.offset is None else error.offset
     return error

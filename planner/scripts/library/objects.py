@@ -51,6 +51,12 @@ def compare(left: Any, right: Any) -> int:
     return int(left > right) - int(left < right)
 
 
+_PARENTS = {
+    "NumberFormatException": "IllegalArgumentException",
+    "DateTimeParseException": "DateTimeException",
+}
+
+
 class JavaException(JavaObject):
     java_types = ("Exception", "RuntimeException")
 
@@ -61,8 +67,7 @@ class JavaException(JavaObject):
         return f"java.lang.{self.kind}: {self.message}"
 
     def is_a(self, kind: str) -> bool:
-        parent = "IllegalArgumentException" if self.kind == "NumberFormatException" else None
-        return kind in (*self.java_types, parent) or self.kind.endswith(kind)
+        return kind in (*self.java_types, _PARENTS.get(self.kind)) or self.kind.endswith(kind)
 
 
 def _new_exception(kind: str, message: str = "") -> JavaException:

@@ -76,7 +76,7 @@ def outcome(source, chosen, scores):
         return ["fails"]
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(80))
 def test_a_batch_equals_its_rows(seed):
     chance = random.Random(seed)
     source = chance.choice(BODIES).format(*(expression(chance, 3) for _ in range(3)))

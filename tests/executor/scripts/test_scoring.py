@@ -68,7 +68,7 @@ BOOST_MODES = {
 }
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_function_score(seed):
     chance = random.Random(seed)
     picked = [

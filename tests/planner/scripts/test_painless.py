@@ -76,6 +76,9 @@ LIBRARY = {
     ".format(DateTimeFormatter.ofPattern('yyyy/MM/dd HH'))": "2017/07/14 02",
     "ZonedDateTime.of(2020, 2, 29, 1, 2, 3, 0, ZoneId.of('Z'))"
     ".dayOfWeek.getDisplayName(TextStyle.FULL, Locale.ENGLISH)": "Saturday",
+    "ZonedDateTime.parse('2020-01-31T23:15:30-05:00').withMonth(2).withHour(1).toLocalDate().plusDays(1)": "2020-03-01",
+    "try { LocalDate.parse('x') } catch (DateTimeParseException e) { 'no date' }": "no date",
+    "MovingFunctions.linearWeightedAvg(new double[] {2, 5})": "4.0",
     "MovingFunctions.max(new double[] {1.0, 2.0, Double.NaN})": "2.0",
 }
 
@@ -115,6 +118,8 @@ def test_a_fault_in_the_source_is_found_before_it_runs(source, offset, cause):
 def test_a_class_outside_the_subset_is_refused_by_name():
     with pytest.raises(Unsupported, match=r"\[SimpleDateFormat\]"):
         compiled("new SimpleDateFormat('yyyy')")
+    with pytest.raises(Unsupported, match=r"\[Math.random\]"):
+        compiled("Math.random()")
 
 
 @pytest.mark.parametrize(
