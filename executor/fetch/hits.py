@@ -160,9 +160,7 @@ class _Fetch:
         from esplan.executor.scripts.columns import runtime_column
 
         # The script runs on the hits alone: it may well fail on documents that the query left out.
-        return runtime_column(
-            self.searcher, self.leaf, field, rows=np.array(sorted(set(self.rows)), np.int32)
-        )
+        return runtime_column(self.searcher, self.leaf, field, rows=np.array(self.rows, np.int32))
 
     def _look_up(self, lookup: LookupFetch) -> None:
         may_block()
