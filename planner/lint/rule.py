@@ -66,14 +66,16 @@ def select_rules(select: Sequence[str] | None = None, ignore: Sequence[str] = ()
 
 
 def lint(sites: Iterable[Site], rules: Sequence[Rule]) -> Iterator[Diagnostic]:
-    for site in (site for site in sites if not site.faulty):
+    for site in sites:
         for rule, check in _checks_for(site.model.__class__, tuple(rules)):
-            if site.compiled.mapped or not rule.needs_mapping:
-                for message, help, at, offset, fix in check(site.model, site):
-                    encoded = any(isinstance(above.model, WrapperQuery) for above in site.ancestors())
-                    yield Diagnostic(
-                        "warning", rule.code, message, at, offset, help, None if encoded else fix
-                    )
+            if not site.faulty and (site.compiled.mapped or not rule.needs_mapping):
+                yield from (_warning(rule, finding, site) for finding in check(site.model, site))
+
+
+def _warning(rule: Rule, finding: Finding, site: Site) -> Diagnostic:
+    message, help, at, offset, fix = finding
+    encoded = any(isinstance(above.model, WrapperQuery) for above in site.ancestors())
+    return Diagnostic("warning", rule.code, message, at, offset, help, None if encoded else fix)
 
 
 @cache

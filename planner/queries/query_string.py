@@ -81,6 +81,7 @@ class _Builder:
         self.tie_breaker = tie_breaker_for(model.type, model.tie_breaker)
         self.leaves = Leaves(model, patterns, self.tie_breaker, ctx)
         self.leaves.options.keep_gaps = model.enable_position_increments
+        self.leaves.options.slop = model.phrase_slop
         self.quote_analyzer = named_analyzer(model.quote_analyzer, ctx, "quote_analyzer")
         self.usual: Occur = "must" if model.default_operator == "and" else "should"
         if model.time_zone is not None:

@@ -1,6 +1,7 @@
 """One text against several fields."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from typing import TypeAlias
 
 from esplan.grammar.queries.fulltext import MultiMatchType
@@ -45,7 +46,9 @@ def resolve_fields(patterns: Iterable[str], ctx: Context) -> Weights:
 def fields_matching(pattern: str, ctx: Context) -> list[FieldType]:
     """A pattern passes over the fields that no text can match."""
     if "*" not in pattern:
-        return [field] if (field := ctx.mapping.field(pattern)) else []
+        field = ctx.mapping.field(pattern)
+        # An alias that is named beside its target is searched as a second field.
+        return [field if field.name == pattern else copy(field)] if field else []
     fields = {
         field.name: field for name in ctx.mapping.matching(pattern) if (field := ctx.mapping.field(name))
     }

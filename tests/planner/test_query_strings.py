@@ -24,6 +24,7 @@ def simple(text, **options):
         ("a AND b OR c", {}, "+a +b c"),
         ("a OR b c", {"default_operator": "AND"}, "+c a b"),
         ("+a -b !c NOT d ANDY", {}, "+a -b -c -d andy"),
+        ("a b", {"type": "phrase", "phrase_slop": 1}, '"a b"~1'),
         ("-a", {}, "-a #*:*"),
         ("a - b", {}, "a b"),
         ("(a b)^2 author:(c OR d)", {}, "(a b)^2.0 (author:c author:d)"),
