@@ -240,14 +240,10 @@ def _superset(plan: Operator) -> Operator:
         )
         excluded = tuple([clause for clause in plan.excluded if not _may_fail(clause)])
         return physical.Combine(plan.query, plan.cost, (), filters, optional, excluded, plan.min_optional)
-    scores_its_input = isinstance(plan, physical.Constant | physical.Demote) or hasattr(
-        plan.query, "may_fail"
-    )
-    return (
-        _superset(plan.inputs[0])
-        if scores_its_input and plan.inputs
-        else physical.AllRows(plan.query, plan.cost)
-    )
+    only_rescores = hasattr(plan.query, "may_fail") and hasattr(plan.query, "query")
+    if only_rescores or isinstance(plan, physical.Constant | physical.Demote):
+        return _superset(plan.inputs[0])
+    return physical.AllRows(plan.query, plan.cost)
 
 
 def _may_fail(plan: Operator) -> bool:
