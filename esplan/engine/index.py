@@ -165,7 +165,7 @@ class Index:
 
 def read_definition(folder: Path) -> tuple[Json, Mapping]:
     stored = disk.read_json(folder / DEFINITION_FILE)
-    return stored, Mapping.parse(stored["mappings"], IndexSettings.parse(stored["settings"]))
+    return stored, Mapping.restore(stored["mappings"], IndexSettings.parse(stored["settings"]))
 
 
 def _save(folder: Path, name: str, uuid: str, mapping: Mapping, compat: int) -> None:

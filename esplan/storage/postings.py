@@ -8,7 +8,7 @@ import numpy as np
 
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F32, I32, I64, U8, U16, U64, Array
-from esplan.storage.ragged import lengths_of, spans, starts_of
+from esplan.storage.ragged import gather, lengths_of, starts_of
 from esplan.storage.terms import Terms
 
 DENSE_RATIO = 16  # A term in more than 1/16 of the rows is read faster by position than by search.
@@ -107,10 +107,11 @@ class Postings:
     def union(self, terms: Sequence[int] | Array) -> U64:
         """The rows that have any of `terms`."""
         ordinals = np.asarray(terms, np.int64)
-        firsts = self.doc_start[ordinals]
-        flags = np.zeros(64 * len(self.present), np.bool_)
-        flags[self.docs[spans(firsts, self.doc_start[ordinals + 1] - firsts)]] = True
-        bits = bitsets.from_flags(flags)
+        if len(ordinals) and (lengths_of(ordinals) == 1).all():  # The terms of a prefix or a range adjoin.
+            docs = self.docs[self.doc_start[ordinals[0]] : self.doc_start[ordinals[-1] + 1]]
+        else:
+            docs = gather(self.docs, self.doc_start, ordinals)[0]
+        bits = bitsets.from_docs(docs, 64 * len(self.present))
         tables = self.table_row[ordinals]
         dense = self.dense_row[tables[tables >= 0]]
         for row in dense[dense >= 0].tolist():

@@ -154,6 +154,16 @@ def test_a_damaged_file_is_named_and_never_read(tmp_path, pattern, missing):
         searchable(engine.indices["books"])
 
 
+def test_stricter_settings_do_not_keep_an_index_from_reopening(tmp_path):
+    with open_engine(tmp_path / "data") as engine:
+        write(engine, "index", "1", {"a": 1, "b": 2})
+        administration.put_settings(
+            engine, engine.entries("books", EVERYTHING), {"mapping.total_fields.limit": 1}
+        )
+        with crashed(tmp_path / "data", tmp_path / "copy") as recovered:
+            assert searchable(recovered.indices["books"]) == [("1", 1, {"a": 1, "b": 2})]
+
+
 def test_an_unknown_format_is_refused(tmp_path):
     with open_engine(tmp_path) as engine:
         engine.create_index("books")

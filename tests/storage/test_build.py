@@ -45,9 +45,13 @@ def test_postings_hold_every_position(built, body):
         rows, starts, positions = postings.rows_and_positions(term)
         found = [part.tolist() for part in np.split(positions, starts[1:-1])]
         assert dict(zip(rows.tolist(), found, strict=True)) == expected
-    wanted = {row for term in (b"the", b"a-long-common-prefix-3") for row in body[term]}
-    union = postings.union([postings.terms.find(b"the"), postings.terms.find(b"a-long-common-prefix-3")])
-    assert set(bitsets.to_flags(union, built[1].row_count).nonzero()[0].tolist()) == wanted
+
+
+@pytest.mark.parametrize("terms", [[], [-3, 5], range(2, 9), range(-6, -1)])
+def test_a_union_has_the_rows_of_its_terms(built, body, terms):
+    by_term, ordinals = list(body.values()), [term % len(body) for term in terms]
+    union = built[1].postings["body"].union(ordinals)
+    assert bitsets.to_docs(union).tolist() == sorted({row for term in ordinals for row in by_term[term]})
 
 
 def test_window_tables_count_and_bound_each_window(built, body):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from esplan.storage.terms import Terms, pack
 
-quick = settings(derandomize=True, deadline=None, max_examples=50)
+quick = settings(max_examples=50)
 pieces = st.sampled_from([b"\0", b"a", b"\xff", b"1234567", b"12345678"])
 strings = st.lists(pieces, max_size=4).map(b"".join)
 
