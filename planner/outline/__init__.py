@@ -1,0 +1,1 @@
+"""What the planner makes of a request, for people to read. None of it needs data."""

@@ -1,0 +1,138 @@
+"""From a request to its plan, with the statistics of some shards or with none."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from esplan.grammar.queries import QueryModel
+from esplan.grammar.request import SearchRequest, parse_request
+from esplan.planner import physical
+from esplan.planner.context import Context
+from esplan.planner.lower import Lowering, lower
+from esplan.planner.outline.caching import cache_verdict, filters_of
+from esplan.planner.outline.parts import Part, parts_of, phases_of
+from esplan.planner.outline.plan import Filter, Plan, QueryPlan, Rewrite, ShardPlan, Step, Tokens
+from esplan.planner.outline.tokens import tokens_of
+from esplan.planner.outline.wording import readable
+from esplan.planner.request import CompiledSearch, compile_request
+from esplan.planner.rewrite import rewrite
+from esplan.planner.statistics import NoStatistics, Statistics
+from esplan.planner.strategy import strategy_reason
+from esplan.planner.tree import Query, Range
+from esplan.runtime.errors import EsplanError
+from esplan.runtime.json import Json
+from esplan.schema.mapping import Mapping
+
+if TYPE_CHECKING:
+    from esplan.planner.aggregations.description import Description, Facts
+
+
+class Shard(NamedTuple):
+    name: str | None
+    statistics: Statistics
+    columns: Facts = lambda field: None
+
+
+def draft_plan(
+    body: Json, ctx: Context, shards: Callable[[Mapping], Sequence[Shard]] | None = None, *, dfs: bool = False
+) -> Plan:
+    """`shards` is given the mapping with the request's runtime fields."""
+    request, tokens = parse_request(body), list[Tokens]()
+    with ctx.inside("runtime_mappings"):
+        mapping = ctx.mapping.with_runtime(request.runtime_mappings or {})
+
+    def observe(model: QueryModel, outcome: Query | EsplanError) -> None:
+        if isinstance(outcome, EsplanError):
+            raise outcome
+        tokens.extend(tokens_of(model, outcome, mapping))
+
+    ctx = replace(ctx, mapping=mapping, body=body)
+    search = compile_request(request, observed := replace(_at(ctx, ctx.now), observer=observe))
+    lasting = _lasting_filters(request, ctx) if observed.uses_now else None
+    known = shards(mapping) if shards else [Shard(None, NoStatistics())]
+    queries = tuple(_query_plan(part, mapping, known, lasting) for part in parts_of(search))
+    phases = phases_of(search, len(known) if shards else mapping.settings["number_of_shards"], dfs=dfs)
+    waiting = () if shards else tuple(dict.fromkeys(_waiting(queries, search)))
+    return Plan(
+        tuple(dict.fromkeys(tokens)), queries, _aggregations(search, known[0]), tuple(phases), waiting
+    )
+
+
+def _at(ctx: Context, now: int) -> Context:
+    """One that nothing has been compiled in."""
+    return replace(ctx, now=now, named={}, inner_hits={})
+
+
+def _lasting_filters(request: SearchRequest, ctx: Context) -> set[str]:
+    """Those that a millisecond earlier or later are the same."""
+    return {
+        str(filter)
+        for now in (ctx.now - 1, ctx.now + 1)
+        for part in parts_of(compile_request(request, _at(ctx, now)))
+        for filter in filters_of(rewrite(part.query, part.scored)[0], part.scored)
+    }
+
+
+def _query_plan(part: Part, mapping: Mapping, shards: Sequence[Shard], lasting: set[str] | None) -> QueryPlan:
+    tree, trace = rewrite(part.query, part.scored)
+    filters = [
+        Filter(
+            readable(each, mapping),
+            *cache_verdict(each, fleeting=lasting is not None and str(each) not in lasting),
+        )
+        for each in filters_of(tree, part.scored)
+    ]
+    plans = tuple(_shard_plan(part, tree, mapping, shard) for shard in shards)
+    return QueryPlan(
+        part.name, part.query, tuple(Rewrite(*step) for step in trace), tree, plans, tuple(filters)
+    )
+
+
+def _shard_plan(part: Part, tree: Query, mapping: Mapping, shard: Shard) -> ShardPlan:
+    lowering = Lowering(mapping, shard.statistics, part.scored)
+    root = lower(tree, lowering)
+    strategy = (part.strategy.value, strategy_reason(part.strategy, root)) if part.strategy else ("", "")
+    return ShardPlan(shard.name, _step(root, "", lowering), *strategy)
+
+
+def _step(operator: physical.Operator, role: str, lowering: Lowering) -> Step:
+    inputs = tuple(_step(child, _role(child, operator), lowering) for child in operator.inputs)
+    joins = inputs and not isinstance(operator, physical.Computed)
+    query = "" if joins else readable(operator.query, lowering.mapping)
+    estimate = operator.cost if lowering.statistics.known else None
+    return Step(type(operator).__name__, role, query, estimate, operator.reason, inputs)
+
+
+def _role(child: physical.Operator, parent: physical.Operator) -> str:
+    if isinstance(parent, physical.Demote):
+        return "positive" if child is parent.positive else "negative"
+    if isinstance(parent, physical.Combine):
+        roles = {"must": parent.must, "filter": parent.filter, "should": parent.optional}
+        return next((role for role, clauses in roles.items() if child in clauses), "must_not")
+    return ""
+
+
+def _aggregations(search: CompiledSearch, shard: Shard) -> tuple[Description, ...]:
+    if search.aggregations is None:
+        return ()
+    from esplan.planner.aggregations.description import describe
+
+    return describe(search.aggregations, shard.columns)
+
+
+def _waiting(queries: Sequence[QueryPlan], search: CompiledSearch) -> Iterator[str]:
+    yield "how many documents each operator matches"
+    for node in (node for query in queries for node in query.rewritten.walk()):
+        if (
+            len(getattr(node, "must", ())) + len(getattr(node, "filter", ()) if hasattr(node, "must") else ())
+            > 1
+        ):
+            yield "which required clause is the rarest, and leads"
+        if isinstance(node, Range):
+            yield f"whether the range on `{node.field}` reads the index or the column"
+        if hasattr(node, "max_expansions") or hasattr(node, "rewrite"):
+            yield f"which terms {node} stands for"
+    if search.aggregations:
+        yield "how many buckets there are, and whether a column is sorted or has several values"
