@@ -150,9 +150,7 @@ def gather(
     pieces: Sequence[Piece], column: Callable[[Any], Array], dtype: type = np.float64
 ) -> tuple[I64, Array]:
     """An array that each part has by group, end to end and beside the targets, without what has none."""
-    targets, values = (
-        joined([piece.targets for piece in pieces]),
-        joined([column(part) for part, _ in pieces], dtype),
-    )
+    targets = joined([piece.targets for piece in pieces])
+    values = joined([column(part) for part, _ in pieces], dtype)
     kept = targets >= 0
     return targets[kept], values[kept]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -43,6 +43,10 @@ class Buckets(NamedTuple):
     @classmethod
     def of(cls, found: Split) -> Buckets:
         return cls(found.parents, found.codes, [axis.keys for axis in found.axes], found.counts)
+
+    def numbers(self) -> Array:
+        """Each bucket's key, where there is one axis and it has numbers."""
+        return np.asarray(self.keys[0])[self.codes[0]]
 
     def where(self, kept: Array) -> Buckets:
         return Buckets(
@@ -129,7 +133,9 @@ class BucketAggregator(Aggregator[M]):
         scope = found.select(np.arange(len(found.counts)) if chosen is None else chosen)
         return buckets._replace(subs=[sub.run(scope) for sub in self.subs], extra=extra)
 
-    def sort_columns(self, order: Sequence[Order], buckets: Buckets, value_at: Any) -> list[Array]:
+    def sort_columns(
+        self, order: Sequence[Order], buckets: Buckets, value_at: Callable[[Path], F64]
+    ) -> list[Array]:
         """Ascending arrays to sort by. `value_at` gives every bucket's number at a path."""
         columns: list[Array] = []
         for each in order:
@@ -137,7 +143,7 @@ class BucketAggregator(Aggregator[M]):
             if by_key and not each.descending:
                 break  # They are in that order already.
             if by_key:
-                column = np.arange(len(buckets.counts))
+                column: Array = np.arange(len(buckets.counts))
             else:
                 column = value_at(each.path) if each.path.steps else buckets.counts
             columns.append(-column if each.descending else column)

@@ -30,7 +30,9 @@ LARGEST_TABLE = 1 << 22
 _CELLS_A_ROW = 8  # With an emptier table, sorting a list of the rows is quicker.
 _ROWS_A_RANGE = 8  # Counting one range of bits costs about as much as reading this many ordinals.
 
-_NO_BYTES, _NO_CODES, _NO_VALUES = (frozen(np.empty(0, dtype)) for dtype in (np.uint8, np.int32, np.float64))
+_NO_BYTES = frozen(np.empty(0, np.uint8))
+_NO_CODES = frozen(np.empty(0, np.int32))
+_NO_VALUES = frozen(np.empty(0))
 _UNMEASURED = np.array([0, 0, np.inf, -np.inf])
 
 
@@ -77,12 +79,11 @@ class Grid(NamedTuple):
         needed = {job.kernel for job in jobs if job.kernel}
         if not all(_is_ready(kernel, work) for kernel in needed):
             return None
-        runners, counts = (
-            {kernel: launch(kernel, work) for kernel in needed},
-            np.zeros(axis.width + 1, np.int64),
-        )
+        runners = {kernel: launch(kernel, work) for kernel in needed}
+        counts = np.zeros(axis.width + 1, np.int64)
         for _, kernel, arguments in jobs:
-            (runners[kernel] if kernel else _add_stored)(*arguments, counts)
+            count: Kernel = runners[kernel] if kernel else _add_stored
+            count(*arguments, counts)
         return Tally(counts, ", ".join(sorted({job.how for job in jobs})))
 
     def _fuse(self, axes: Sequence[Axis], measure: Measure | None, cell_count: int, work: int) -> Tally:

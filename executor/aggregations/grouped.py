@@ -50,7 +50,7 @@ def sums(groups: Array, values: F64, size: int) -> F64:
     magnitude = np.bincount(groups, np.abs(values), size)
     pivots = np.ldexp(4.0, np.frexp(magnitude)[1])[groups]
     leading = (values + pivots) - pivots
-    total: F64 = np.bincount(groups, leading, size) + np.bincount(groups, values - leading, size)
+    total: Array = np.bincount(groups, leading, size) + np.bincount(groups, values - leading, size)
     if not np.isfinite(total).all():
         total = np.where(np.isfinite(total), total, np.bincount(groups, values, size))
     return total.astype(np.float64, copy=False)

@@ -41,10 +41,8 @@ def _require_superset(counts: Frequencies) -> None:
 
 
 def _jlh(heuristic: Heuristic, counts: Frequencies) -> F64:
-    here, overall = (
-        counts.subset_freq / counts.subset_size,
-        np.maximum(counts.superset_freq, 1) / counts.superset_size,
-    )
+    here = counts.subset_freq / counts.subset_size
+    overall = np.maximum(counts.superset_freq, 1) / counts.superset_size
     return np.where(here > overall, (here - overall) * (here / overall), 0.0)
 
 
@@ -79,10 +77,8 @@ def _chi_square(heuristic: Heuristic, counts: Frequencies) -> F64:
 
 def _mutual_information(heuristic: Heuristic, counts: Frequencies) -> F64:
     table = _contingency(heuristic, counts)
-    total, expected = (
-        table.sum(axis=(0, 1)),
-        table.sum(axis=1, keepdims=True) * table.sum(axis=0, keepdims=True),
-    )
+    total = table.sum(axis=(0, 1))
+    expected = table.sum(axis=1, keepdims=True) * table.sum(axis=0, keepdims=True)
     bits = np.where(table > 0, table / total * np.log2(total * table / expected), 0.0)
     return _unless_rarer(heuristic, table, bits.sum(axis=(0, 1)))
 

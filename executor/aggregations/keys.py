@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial, singledispatch
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -22,10 +21,6 @@ from esplan.storage.terms import Terms
 _PARTITION_SEED = 31  # Elasticsearch's, so that a term lands in the same partition.
 _MIXERS = np.uint64(0x4CD6944C5CC20B6D), np.uint64(0xFC12C5B19D3259E9)
 _FARTHEST_INSTANT = 2**62
-
-
-def key_function(steps: Steps) -> Callable[[Any], Keys]:
-    return partial(round_values, steps)
 
 
 @singledispatch
@@ -91,10 +86,8 @@ def steps_flags(steps: Steps | None, keys: Any) -> Bools | None:
     """Marks the cells that overlap a grid's box. None if every key is wanted."""
     if not isinstance(steps, GeoCells) or steps.box is None:
         return None
-    box, (south, north, west, east) = (
-        steps.box,
-        (_tile_edges if steps.tiles else _geohash_edges)(keys, steps.precision),
-    )
+    box = steps.box
+    south, north, west, east = (_tile_edges if steps.tiles else _geohash_edges)(keys, steps.precision)
     sides = east > box.west, west < box.east
     overlap: Bools = (north > box.south) & (south < box.north)
     return overlap & (sides[0] | sides[1] if box.east < box.west else sides[0] & sides[1])

@@ -1,7 +1,7 @@
 """Pipelines. They run last, on the finished buckets as JSON."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import singledispatch
 from itertools import pairwise
 from typing import Any
@@ -137,13 +137,13 @@ def _moving_function(node: nodes.MovingFunction, buckets: list[Json]) -> None:
         _put_value(node, bucket, result or 0.0)
 
 
-_NORMALIZERS = {
-    "rescale_0_1": lambda all, known: (all - known.min()) / np.ptp(known),
-    "rescale_0_100": lambda all, known: 100 * (all - known.min()) / np.ptp(known),
-    "percent_of_sum": lambda all, known: all / known.sum(),
-    "mean": lambda all, known: (all - known.mean()) / np.ptp(known),
-    "z-score": lambda all, known: (all - known.mean()) / known.std(),
-    "softmax": lambda all, known: np.exp(all) / np.exp(known).sum(),
+_NORMALIZERS: dict[str, Callable[[F64, F64], F64]] = {
+    "rescale_0_1": lambda values, known: (values - known.min()) / np.ptp(known),
+    "rescale_0_100": lambda values, known: 100 * (values - known.min()) / np.ptp(known),
+    "percent_of_sum": lambda values, known: values / known.sum(),
+    "mean": lambda values, known: (values - known.mean()) / np.ptp(known),
+    "z-score": lambda values, known: (values - known.mean()) / known.std(),
+    "softmax": lambda values, known: np.exp(values) / np.exp(known).sum(),
 }
 
 
@@ -151,7 +151,7 @@ _NORMALIZERS = {
 def _normalize(node: nodes.Normalize, buckets: list[Json]) -> None:
     values = np.array(_series(node, buckets))
     if len(known := values[~np.isnan(values)]):
-        values = _NORMALIZERS[node.method](values, known)  # type: ignore[no-untyped-call]
+        values = _NORMALIZERS[node.method](values, known)
     for bucket, value in zip(buckets, values.tolist(), strict=True):
         _put_value(node, bucket, value)
 
@@ -184,7 +184,7 @@ def _bucket_sort(node: nodes.BucketSort, buckets: list[Json]) -> list[Json]:
             _sort_column(each.path, node.gap_policy, buckets) * (-1 if each.descending else 1)
             for each in node.order
         ]
-        kept = ~np.isnan(columns).all(axis=0)
+        kept = np.logical_or.reduce(~np.isnan(columns))
         buckets = [buckets[index] for index in np.lexsort(columns[::-1]).tolist() if kept[index]]
     return buckets[node.skip :][: node.size]
 

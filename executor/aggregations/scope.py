@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from esplan.executor.aggregations import grouped
 from esplan.executor.aggregations.axes import Axis, make_axis
 from esplan.executor.aggregations.grid import Grid, Tally
 from esplan.executor.aggregations.grouped import Summary
-from esplan.executor.aggregations.keys import key_filter_flags, key_function, steps_flags
+from esplan.executor.aggregations.keys import key_filter_flags, round_values, steps_flags
 from esplan.executor.aggregations.readings import Measure, Numbers, announce, field_column, numbers_of
 from esplan.executor.aggregations.shard import Shard
 from esplan.planner.aggregations.description import LISTED, PARENTS_PASS
@@ -96,6 +96,8 @@ class Scope:
 
     def within(self, bits: Sequence[U64]) -> Scope:
         """The same groups with only the rows of `bits`, which are among `self.bits`."""
+        if self.grid and not self.grid.axes:
+            return Scope.of_bits(self.shard, bits)
 
         def list_members() -> list[Members]:
             return [
@@ -104,6 +106,13 @@ class Scope:
             ]
 
         return Scope(self.shard, self.size, list_members, lambda: self.grid and self.grid._replace(bits=bits))
+
+    def with_whole_shard(self) -> Scope:
+        """One group of its own rows and all documents, for values that have to be known beyond it."""
+        leaves = self.shard.searcher.leaves
+        return Scope.of_bits(
+            self.shard, [leaf.visible | bits for leaf, bits in zip(leaves, self.bits, strict=True)]
+        )
 
     def distinct_rows(self) -> list[I32]:
         return [rows if (rows[1:] > rows[:-1]).all() else np.unique(rows) for rows, _ in self.members]
@@ -114,16 +123,22 @@ class Scope:
     # Values
 
     def columns(self, source: Source) -> list[Column]:
-        searcher, script = self.shard.searcher, source.script
-        if script is None:
+        """What a script or a runtime field yields is worked out for the members alone."""
+        searcher = self.shard.searcher
+        if self.shard.is_stored(source):
             return [field_column(searcher, leaf, source) for leaf in searcher.leaves]
-        from esplan.executor.scripts.columns import script_column
+        return [self._computed_column(source, index, rows) for index, rows in enumerate(self.distinct_rows())]
 
-        columns, field = [], searcher.mapping.field(source.field) if source.field else None
-        for index, (leaf, rows) in enumerate(zip(searcher.leaves, self.distinct_rows(), strict=True)):
-            scores = self.shard.scores(index, rows) if script.needs_score else None
-            columns.append(script_column(script, searcher, leaf, rows, source.kind, scores, field))
-        return columns
+    def _computed_column(self, source: Source, index: int, rows: I32) -> Column:
+        from esplan.executor.scripts.columns import runtime_column, script_column
+
+        searcher, script = self.shard.searcher, source.script
+        leaf, field = searcher.leaves[index], searcher.mapping.field(source.field) if source.field else None
+        if script is None:
+            assert field is not None
+            return runtime_column(searcher, leaf, field, rows)
+        scores = self.shard.scores(index, rows) if script.needs_score else None
+        return script_column(script, searcher, leaf, rows, source.kind, scores, field)
 
     def axis(self, source: Source, steps: Steps | None = None, key_filter: KeyFilter | None = None) -> Axis:
         """With no `steps` to round by, these are the global ordinals."""
@@ -132,7 +147,7 @@ class Scope:
             if key_filter:
                 whole = self.axis(source, steps)
                 return whole.only(key_filter_flags(key_filter, whole.keys))
-            axis = make_axis(self.columns(source), source, steps and key_function(steps))
+            axis = make_axis(self.columns(source), source, partial(round_values, steps) if steps else None)
             kept = steps_flags(steps, axis.keys)
             return axis if kept is None else axis.only(kept)
 
@@ -151,9 +166,8 @@ class Scope:
     def values(self, numbers: Sequence[Numbers]) -> tuple[I64, F64]:
         """Every value of every member, beside its group."""
         parts = [(groups, *each.of(rows)) for (rows, groups), each in zip(self.members, numbers, strict=True)]
-        return joined([groups[owners] for groups, owners, _ in parts]), joined(
-            [part[2] for part in parts], np.float64
-        )
+        groups = joined([groups[owners] for groups, owners, _ in parts])
+        return groups, joined([values for _, _, values in parts], np.float64)
 
     # Counting
 
@@ -181,7 +195,7 @@ class Scope:
 
     def _summary_by_counts(self, source: Source, measure: Measure) -> Summary | None:
         """Few whole numbers in one group are quicker counted than added."""
-        if not measure.exact or source.script or self.grid is None or self.grid.axes:
+        if not (measure.exact and self.shard.is_stored(source)) or self.grid is None or self.grid.axes:
             return None
         if not all(len(values) < _FEW_VALUES and column.starts is None for column, values in measure.numbers):
             return None

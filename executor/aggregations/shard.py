@@ -34,10 +34,14 @@ class Shard:
     timing: Timing | None = None
     _scores: dict[int, F32] = field(init=False, default_factory=dict)
 
+    def is_stored(self, source: Source) -> bool:
+        """Whether segments hold its values, so that no script has to run."""
+        found = self.searcher.mapping.field(source.field) if source.field else None
+        return source.script is None and not (found and found.runtime)
+
     def remember(self, source: Source, key: Hashable, make: Callable[[], T]) -> T:
         """What `make` works out from stored columns stays until the set of segments changes."""
-        stored = self.searcher.mapping.field(source.field) if source.field else None
-        if source.script is not None or (stored is not None and stored.runtime):
+        if not self.is_stored(source):
             return make()
         kept: dict[Any, Any] = self.searcher.snapshot.derived.setdefault("aggregations", {})
         key = (source, key)

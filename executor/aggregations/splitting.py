@@ -85,7 +85,7 @@ def split(scope: Scope, *axes: Axis, fused: Wanted | None = None, values: bool =
     If the same pass can do it, each cell is also summed up as `fused` asks.
     """
     if scope.grid and (not values or all(axis.single_valued for axis in axes)):
-        stored = fused and not fused.source.script
+        stored = fused and scope.shard.is_stored(fused.source)
         tally = (
             scope.tally(axes, scope.measure(fused.source, extremes=fused.extremes))
             if fused and stored

@@ -25,7 +25,7 @@ def rounded(steps: Steps, values: Array) -> Array:
 def fewest_buckets(steps: Steps, lows: T, highs: T) -> T:
     """No more than there are between each pair of keys, and known before any is made."""
     longest = steps.width if isinstance(steps, NumberSteps) else steps.usual_millis * _LONGEST_STEP
-    return highs / longest - lows / longest
+    return (highs * 1.0 - lows) / longest  # Whole numbers could overflow.
 
 
 def timeline(steps: Steps, lows: Array, highs: Array) -> Array:
@@ -44,7 +44,9 @@ def timeline(steps: Steps, lows: Array, highs: Array) -> Array:
 def stretch(steps: Steps, low: float, high: float) -> Array:
     """The keys from `low` to `high`, which are keys too."""
     if isinstance(steps, NumberSteps):
-        slots = np.rint((low - steps.offset) / steps.width) + np.arange(round((high - low) / steps.width) + 1)
+        slots: Array = np.rint((low - steps.offset) / steps.width) + np.arange(
+            round((high - low) / steps.width) + 1
+        )
         return slots * steps.width + steps.offset
     # Asking for a round span makes it likely that the next request asks for the same.
     first, last = int(low), int(high)

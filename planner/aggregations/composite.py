@@ -62,10 +62,8 @@ def _part(name: str, model: models.KeySource, site: Site) -> KeyPart:
     elif isinstance(model, models.HistogramSource):
         source, steps = compile_source(model, site), NumberSteps(model.interval)
     elif isinstance(model, models.GeotileSource):
-        source, steps = (
-            compile_source(model, site, POINTS),
-            geo_cells(True, model.precision, model.bounds, site),
-        )
+        source = compile_source(model, site, POINTS)
+        steps = geo_cells(True, model.precision, model.bounds, site)
     else:
         source = compile_source(model, site, SCALARS)
     if source.kind == "date" and model.format is None:

@@ -22,6 +22,7 @@ PARENTS_PASS = "fused into the parent's pass"
 LISTED = "lists of documents"
 ON_BUCKETS = "on the finished buckets"
 
+_SUMMARIES = (metrics.Statistic, metrics.ValueCount, metrics.GeoBounds, metrics.GeoCentroid)
 _NEED_LISTS = (
     *(filters.Nested, filters.ReverseNested, filters.Joined, filters.Sampler, terms.SignificantText),
     *(hits.TopHits, hits.TopMetrics, metrics.WeightedAverage, metrics.MatrixStats, metrics.ScriptedMetric),
@@ -54,9 +55,8 @@ class Description:
 
     def __str__(self) -> str:
         reads = f" of {self.reads}" if self.reads else ""
-        expected = (
-            "" if self.buckets is None else f", about {self.buckets:,} bucket{'s' * (self.buckets != 1)}"
-        )
+        count = "" if self.buckets is None else f", about {self.buckets:,} bucket"
+        expected = count + "s" if count and self.buckets != 1 else count
         return f"{self.name}: {self.kind}{reads} ({self.strategy}{expected})"
 
 
@@ -84,43 +84,33 @@ def _describe_all(
 
 
 def _describe(node: Aggregation, place: _Place, facts: Facts) -> Description:
-    sources = node.reads
-    known = [facts(source.field) for source in sources if source.field and not source.script]
-    single = all(each.single_valued for each in known if each)
-    is_summary = isinstance(
-        node, metrics.Statistic | metrics.ValueCount | metrics.GeoBounds | metrics.GeoCentroid
-    )
-    added = 0 if is_summary or isinstance(node, SingleBucket) else len(sources)
-    axes = None if place.axes is None or isinstance(node, _NEED_LISTS) else place.axes + added
-    if (
-        axes is None
-        or axes > MAX_AXES
-        or not (single or (axes == added == 1 and isinstance(node, MultiBucket)))
-    ):
-        strategy = LISTED
-    elif isinstance(node, metrics.Statistic) and place.offers_pass:
-        strategy = PARENTS_PASS
-    elif (
-        is_summary
-        or axes > 1
-        or (single and added and any(isinstance(sub, metrics.Statistic) for sub in node.subs))
-    ):
-        strategy = FUSED_PASS
-    else:
-        strategy = (
-            BIT_COUNTS
-            if not axes
-            else SORTED_RANGES
-            if known and known[0] and known[0].sorted
-            else ORDINAL_PASS
-        )
-    own = _bucket_count(node, facts)
+    found = (facts(source.field) for source in node.reads if source.field and not source.script)
+    known = [each for each in found if each]
+    added = 0 if isinstance(node, (*_SUMMARIES, SingleBucket)) else len(node.reads)
+    strategy, own = _strategy(node, place, added, known), _bucket_count(node, facts)
     buckets = None if own is None or place.buckets is None else own * place.buckets
-    inner = _Place(
-        buckets, None if strategy == LISTED or not single else axes, strategy == FUSED_PASS and added > 0
-    )
-    reads = ", ".join(map(str, sources))
+    if place.axes is None or strategy == LISTED or not all(each.single_valued for each in known):
+        inner = _Place(buckets, None)
+    else:
+        inner = _Place(buckets, place.axes + added, strategy == FUSED_PASS and added > 0)
+    reads = ", ".join(map(str, node.reads))
     return Description(node.name, node.kind, reads, strategy, buckets, _describe_all(node, inner, facts))
+
+
+def _strategy(node: Aggregation, place: _Place, added: int, known: list[ColumnFacts]) -> str:
+    """`added` is how many axes the node divides its documents along."""
+    if place.axes is None or isinstance(node, _NEED_LISTS) or (axes := place.axes + added) > MAX_AXES:
+        return LISTED
+    if not all(each.single_valued for each in known):
+        return ORDINAL_PASS if axes == added == 1 and isinstance(node, MultiBucket) else LISTED
+    if isinstance(node, metrics.Statistic) and place.offers_pass:
+        return PARENTS_PASS
+    takes_a_metric = added and any(isinstance(sub, metrics.Statistic) for sub in node.subs)
+    if takes_a_metric or axes > 1 or isinstance(node, _SUMMARIES):
+        return FUSED_PASS
+    if not axes:
+        return BIT_COUNTS
+    return SORTED_RANGES if known and known[0].sorted else ORDINAL_PASS
 
 
 def _key_count(source: Source, steps: Steps | None, facts: Facts, *, with_empty: bool = False) -> int | None:

@@ -1,11 +1,12 @@
 """Aggregations that round numbers, dates, addresses or points into buckets."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from esplan.grammar.aggregations import histograms as models
-from esplan.grammar.aggregations.base import SingleBucketModel
+from esplan.grammar.aggregations.base import SingleBucketModel, ValueOptions
 from esplan.planner.aggregations.compiler import Site, compiles
 from esplan.planner.aggregations.paths import BY_KEY, Order, compile_order
 from esplan.planner.aggregations.rounding import (
@@ -54,6 +55,12 @@ class Histogram(ValueBuckets):
     hard_bounds: Limits = (None, None)
     order: tuple[Order, ...] = (BY_KEY,)
 
+    @property
+    def hard_limits(self) -> tuple[float, float]:
+        """With infinity for an open end."""
+        low, high = self.hard_bounds
+        return -math.inf if low is None else low, math.inf if high is None else high
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class AutoDateHistogram(ValueBuckets):
@@ -82,7 +89,7 @@ class GeoGrid(ValueBuckets):
     shard_size: int
 
 
-def dated_source(model: Any, site: Site, zone: str | None, *, ranges: bool = False) -> Source:
+def dated_source(model: ValueOptions, site: Site, zone: str | None, *, ranges: bool = False) -> Source:
     """Any number counts as a date here, but only a date field's keys print as one."""
     source = compile_source(model, site, (*DATES, "range") if ranges else DATES, zone)
     if source.kind == "range" and source.format.type != "date":
@@ -115,9 +122,9 @@ def _histogram(
     )
 
 
-def _limits(model: models.HistogramOptions, site: Site, read: Any) -> list[Limits]:
+def _limits(model: models.HistogramOptions, site: Site, read: Callable[[Any], float]) -> list[Limits]:
     """The extended and the hard bounds."""
-    limits = []
+    limits: list[Limits] = []
     for key, bounds in (("extended_bounds", model.extended_bounds), ("hard_bounds", model.hard_bounds)):
         with site.ctx.inside(key):
             ends = (bounds.min, bounds.max) if bounds else (None, None)
@@ -135,10 +142,8 @@ def _limits(model: models.HistogramOptions, site: Site, read: Any) -> list[Limit
 
 @compiles(models.HistogramModel)
 def _number_histogram(model: models.HistogramModel, site: Site) -> Aggregation:
-    source, steps = (
-        compile_source(model, site, (*NUMBERS, "range")),
-        NumberSteps(model.interval, model.offset),
-    )
+    source = compile_source(model, site, (*NUMBERS, "range"))
+    steps = NumberSteps(model.interval, model.offset)
     if source.kind == "range" and source.format.type != "double":
         reason = f"Expected numeric range type but found non-numeric range [{source.field}]"
         raise site.refusal(reason, "field", code="wrong-type")
@@ -161,7 +166,7 @@ def _date_histogram(model: models.DateHistogramModel, site: Site) -> Aggregation
     unshifted = replace(steps, offset=0).rounding
 
     def read(end: Any) -> int:
-        millis = parse_value(dates, end, site) if isinstance(end, str) else end
+        millis: Any = parse_value(dates, end, site) if isinstance(end, str) else end
         if abs(millis) >= 2**62:
             raise site.refusal(f"bounds are out of range: [{end}]")
         return unshifted.round(int(millis))

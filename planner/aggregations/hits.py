@@ -108,8 +108,6 @@ def _top_metrics(model: models.TopMetricsModel, site: Site) -> Metric:
             if metric.field is None or metric.script is not None:
                 raise site.refusal("a metric of [top_metrics] takes a [field] and no [script]")
             sources.append(compile_source(metric, site, SCALARS))
-    sort, fields = (
-        compile_sort(model.sort, site.ctx) or (ByScore(True),),
-        tuple(str(each.field) for each in model.metrics),
-    )
+    sort = compile_sort(model.sort, site.ctx) or (ByScore(True),)
+    fields = tuple(str(each.field) for each in model.metrics)
     return TopMetrics(**site.naming, sort=sort, size=model.size, fields=fields, sources=tuple(sources))

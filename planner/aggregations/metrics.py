@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 from esplan.grammar.aggregations import metrics as models
 from esplan.grammar.aggregations.base import ValueOptions
 from esplan.planner.aggregations.compiler import Site, compiles
-from esplan.planner.aggregations.sources import ANY, POINTS, Format, Source, compile_source
+from esplan.planner.aggregations.sources import ANY, POINTS, WORDS, Format, Source, compile_source
 from esplan.planner.aggregations.tree import Metric
 from esplan.planner.printing import java_double
 from esplan.runtime.errors import JsonPath
@@ -223,7 +223,7 @@ def _boxplot(model: models.BoxplotModel, site: Site) -> Metric:
 
 @compiles(models.StringStatsModel)
 def _string_stats(model: models.StringStatsModel, site: Site) -> Metric:
-    source = compile_source(model, site, ("keyword",))
+    source = compile_source(model, site, WORDS)
     return StringStats(**site.naming, source=source, show_distribution=model.show_distribution)
 
 

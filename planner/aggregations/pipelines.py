@@ -184,7 +184,8 @@ def _reading(model: models.PathPipeline, site: Site) -> _Reading:
 def _summed_up(whole: str, site: Site) -> tuple[tuple[str, ...], Path]:
     """The names that lead to the first aggregation with many buckets, and the path inside those."""
     over: list[str] = []
-    find, text = site.siblings.find, whole
+    find: paths.Find = site.siblings.find
+    text = whole
     while True:
         element, _, text = text.partition(">")
         name, key = paths.split_element(element, find)

@@ -2,16 +2,17 @@
 
 import ipaddress
 import math
+import struct
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from esplan.grammar.aggregations import ranges as models
 from esplan.planner.aggregations.compiler import Site, compiles
 from esplan.planner.aggregations.sources import (
     ADDRESSES,
     DATES,
+    NUMBERS,
     POINTS,
     Source,
     compile_source,
@@ -27,7 +28,7 @@ from esplan.schema import geo
 from esplan.schema.distances import unit_metres
 
 _IPV4_PREFIX = 0xFFFF << 32
-_NARROWING = {"float": float32, "half_float": lambda end: float(np.float16(end))}
+_LARGEST_FLOAT16 = 65504
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +59,13 @@ class Ranges(ValueBuckets):
     distance: Distance | None = None
 
 
+def _float16(value: float) -> float:
+    return value if abs(value) > _LARGEST_FLOAT16 else struct.unpack("e", struct.pack("e", value))[0]
+
+
+_NARROWING: dict[str, Callable[[float], float]] = {"float": float32, "half_float": _float16}
+
+
 def _ranges(
     model: models.RangesModel,
     site: Site,
@@ -78,7 +86,8 @@ def _numeric_interval(
     key: str | None, ends: tuple[float | None, ...], source: Source, type: str = ""
 ) -> Interval:
     """For narrow floats the ends are narrowed too, so that a stored 0.1 lies in a range from 0.1."""
-    codec, labels, texts = source.format.codec, [], []
+    codec, texts = source.format.codec, []
+    labels: list[tuple[str, Any]] = []
     low, high = (end if end is not None and math.isfinite(end) else None for end in ends)
     for side, end in (("from", low), ("to", high)):
         texts.append("*" if end is None else java_double(end) if codec.raw else source.format.text(end))
@@ -92,7 +101,7 @@ def _numeric_interval(
 @compiles(models.RangesModel)
 def _number_or_date_ranges(model: models.RangesModel, site: Site) -> Aggregation:
     dated = isinstance(model, models.DateRangeModel)
-    source = compile_source(model, site, DATES, model.time_zone) if dated else compile_source(model, site)  # type: ignore[attr-defined]
+    source = compile_source(model, site, DATES if dated else NUMBERS, getattr(model, "time_zone", None))
     field = site.ctx.mapping.field(source.field) if source.field and not source.script else None
 
     def read(end: Any) -> float | None:
@@ -117,10 +126,8 @@ def _geo_distance(model: models.GeoDistanceModel, site: Site) -> Aggregation:
         distance = Distance(lat, lon, unit_metres(model.unit), model.distance_type == "plane")
     intervals = []
     for written in model.ranges:
-        low, high = (
-            parse_double(written.low or 0),
-            None if written.high is None else parse_double(written.high),
-        )
+        low = parse_double(written.low or 0)
+        high = None if written.high is None else parse_double(written.high)
         upper = "*" if high is None else java_double(high)
         key = f"{java_double(low) if low else '*'}-{upper}" if written.key is None else written.key
         intervals.append(Interval(key, low, high, (("from", low), ("to", high))[: 1 if high is None else 2]))

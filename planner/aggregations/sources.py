@@ -28,12 +28,13 @@ NUMBERS: tuple[ValueKind, ...] = ("double", "long", "unsigned_long", "date", "bo
 DATES: tuple[ValueKind, ...] = ("date", "double", "long", "unsigned_long", "boolean")
 SCALARS: tuple[ValueKind, ...] = ("keyword", "ip", *NUMBERS)
 ANY: tuple[ValueKind, ...] = (*SCALARS, "geo_point", "range")
+WORDS: tuple[ValueKind, ...] = ("keyword",)
 POINTS: tuple[ValueKind, ...] = ("geo_point",)
 ADDRESSES: tuple[ValueKind, ...] = ("ip",)
 
 _KIND_OF_FIELD: dict[str, ValueKind] = {
     **dict.fromkeys(("text", "keyword", "constant", "id", "join", "binary"), "keyword"),
-    **{kind: kind for kind in ("date", "boolean", "ip", "geo_point", "range")},  # type: ignore[dict-item]
+    **{kind: kind for kind in ("date", "boolean", "ip", "geo_point", "range")},
 }
 _KIND_OF_COLUMN: dict[str | None, ValueKind] = {
     "int64": "long",

@@ -33,9 +33,8 @@ class AutoDateHistogramAggregator(LayeredAggregator[AutoDateHistogram]):
         undecided, layers = extent.count > 0, []
         for index, unit in enumerate(node.units):
             steps = DateSteps(unit, node.zone)
-            fits = (fewest_buckets(steps, extent.min, extent.max) <= self._most(unit)) | (
-                unit == node.units[-1]
-            )
+            fits = fewest_buckets(steps, extent.min, extent.max) <= self._most(unit)
+            fits |= unit == node.units[-1]
             if (own := undecided & fits).any():
                 found = self.split(scope, scope.axis(node.source, steps))
                 layers.append(self.descend(found, own[found.parents].nonzero()[0], index))
@@ -50,13 +49,8 @@ class AutoDateHistogramAggregator(LayeredAggregator[AutoDateHistogram]):
         finest = np.zeros(size, np.int64)
         for part, targets in merged.pieces:
             np.maximum.at(finest, merged.buckets.parents[targets[targets >= 0]], part.extra)
-        starts, intervals, by_parent, positions, placed = (
-            grouped.starts(merged.buckets.parents, size),
-            [],
-            [],
-            [],
-            0,
-        )
+        starts, placed = grouped.starts(merged.buckets.parents, size), 0
+        intervals, by_parent, positions = [], [], []
         for parent in range(size):
             own = keys[starts[parent] : starts[parent + 1]]
             interval, edges = self._choose(own, self.node.units[finest[parent] :])
@@ -110,7 +104,7 @@ class VariableWidthHistogramAggregator(BucketAggregator[VariableWidthHistogram])
 
     def reduce(self, pieces: Sequence[Piece], size: int, reduction: Reduction) -> list[Json]:
         merged = merge(pieces, size)
-        centres, counts = np.asarray(merged.buckets.keys[0])[merged.buckets.codes[0]], merged.buckets.counts
+        centres, counts = merged.buckets.numbers(), merged.buckets.counts
         positions = _join_closest(centres, counts, self.node.target)
         lows = grouped.least(*gather(merged.pieces, lambda part: part.extra[0]), len(counts))
         highs = grouped.greatest(*gather(merged.pieces, lambda part: part.extra[1]), len(counts))
@@ -145,12 +139,11 @@ def _join_closest(ascending: F64, weights: I64, target: int) -> I64:
         if not first[left] or right == len(centres) or gap != centres[right] - centres[left]:
             continue
         total = counts[left] + counts[right]
-        centres[left], counts[left] = (
-            (centres[left] * counts[left] + centres[right] * counts[right]) / total,
-            total,
-        )
+        centres[left] = (centres[left] * counts[left] + centres[right] * counts[right]) / total
+        counts[left] = total
         first[right], after[left], before[after[right]], size = False, after[right], left, size - 1
         for neighbour in (before[left], left):
             if neighbour >= 0 and after[neighbour] < len(centres):
                 heapq.heappush(gaps, (centres[after[neighbour]] - centres[neighbour], neighbour))
-    return first.cumsum() - 1
+    clusters: I64 = first.cumsum() - 1
+    return clusters

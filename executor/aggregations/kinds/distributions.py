@@ -73,7 +73,7 @@ class CountingAggregator(MetricAggregator[V]):
 
     def distribution(self, pieces: Sequence[Piece], size: int) -> Distribution:
         merged = merge(pieces, size).buckets
-        values = np.asarray(merged.keys[0])[merged.codes[0]].astype(np.float64)
+        values = merged.numbers().astype(np.float64)
         return Distribution(merged.parents, values, merged.counts, size)
 
 
@@ -101,7 +101,7 @@ class CardinalityAggregator(CountingAggregator[nodes.Cardinality]):
 class PercentilesAggregator(CountingAggregator[nodes.Percentiles]):
     def collect(self, scope: Scope) -> Buckets:
         buckets = super().collect(scope)
-        if self.node.digits is not None and (np.asarray(buckets.keys[0])[buckets.codes[0]] < 0).any():
+        if self.node.digits is not None and (buckets.numbers() < 0).any():
             raise EsplanError(f"Negative values are not supported by HDR aggregation [{self.node.name}]")
         return buckets
 
@@ -110,11 +110,9 @@ class PercentilesAggregator(CountingAggregator[nodes.Percentiles]):
 
     def _table(self, pieces: Sequence[Piece], size: int) -> F64:
         """A row for each point."""
-        found, points, ranks = (
-            self.distribution(pieces, size),
-            self.node.points,
-            self.node.kind == "percentile_ranks",
-        )
+        found = self.distribution(pieces, size)
+        points = self.node.points
+        ranks = self.node.kind == "percentile_ranks"
         announce(len(points) * (size + len(found.values) * ranks))
         if self.node.digits is not None:
             return _hdr_table(found, points, self.node.digits, ranks)
@@ -134,11 +132,13 @@ def _hdr_table(found: Distribution, points: Sequence[float], digits: int, ranks:
     """An HDR histogram cuts each power of two into equal slots, and answers with a slot's last value."""
     slots = 2 ** math.ceil(math.log2(10**digits))
 
-    def width(values: Array) -> F64:
-        return np.ldexp(1 / slots, np.frexp(values)[1] - 1)
+    def width(values: Array) -> Array:
+        widths: Array = np.ldexp(1 / slots, np.frexp(values)[1] - 1)
+        return widths
 
-    def first(values: Array) -> F64:
-        return np.floor(values / width(values)) * width(values)  # type: ignore[no-any-return]
+    def first(values: Array) -> Array:
+        starts: Array = values - values % width(values)
+        return starts
 
     if ranks:
         return np.array([100 * found.count(first(found.values) <= point) / found.sizes for point in points])

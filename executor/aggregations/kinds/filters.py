@@ -113,7 +113,7 @@ class LayeredAggregator(BucketAggregator[M]):
     def merge_layers(self, pieces: Sequence[Piece], size: int) -> tuple[Merged, I64]:
         """Also each bucket's key."""
         merged = merge([Piece(layer, targets) for layers, targets in pieces for layer in layers], size)
-        return merged, np.asarray(merged.buckets.keys[0])[merged.buckets.codes[0]]
+        return merged, merged.buckets.numbers()
 
     def reduce_fixed(
         self, heads: Sequence[Json], pieces: Sequence[Piece], size: int, reduction: Reduction
@@ -165,7 +165,8 @@ class AdjacencyMatrixAggregator(LayeredAggregator[nodes.AdjacencyMatrix]):
         )
 
     def collect(self, scope: Scope) -> list[Buckets]:
-        sets, layers = [matching(scope, query) for query in self.node.queries], []
+        sets = [matching(scope, query) for query in self.node.queries]
+        layers: list[Buckets] = []
         for key, (_, cell) in enumerate(self._cells()):
             shared = [first & second for first, second in zip(sets[cell[0]], sets[cell[-1]], strict=True)]
             if any(bits.any() for bits in shared):

@@ -36,7 +36,7 @@ class RangeAggregator(LayeredAggregator[nodes.Ranges]):
         announce(scope.size * len(self.node.intervals) * BUCKET_ENTRIES)
         empty = np.ones((scope.size, len(self.node.intervals)), np.bool_)
         for layer in layers:
-            empty[layer.parents, np.asarray(layer.keys[0])[layer.codes[0]]] = False
+            empty[layer.parents, layer.numbers()] = False
         parents, keys = empty.nonzero()
         nobody = Scope(scope.shard, len(keys), lambda: [part.where(slice(0)) for part in scope.members])
         subs = [sub.run(nobody) for sub in self.subs]

@@ -47,8 +47,8 @@ class ReverseNestedAggregator(SingleBucketAggregator[nodes.ReverseNested]):
         members = []
         for leaf, (rows, groups) in zip(scope.shard.searcher.leaves, scope.members, strict=True):
             holders = parents_of(leaf.segment, rows, self.node.path) if len(rows) else rows
-            holders, groups = _distinct(holders, groups, leaf.segment.row_count, scope.size)
-            members.append(Members(holders.astype(np.int32), groups))
+            distinct, own_groups = _distinct(holders, groups, leaf.segment.row_count, scope.size)
+            members.append(Members(distinct.astype(np.int32), own_groups))
         return scope.with_members(members)
 
 

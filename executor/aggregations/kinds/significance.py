@@ -45,7 +45,7 @@ class Background(NamedTuple):
 @runs(SignificantTerms)
 class SignificantTermsAggregator(BucketAggregator[SignificantTerms]):
     def axis(self, scope: Scope) -> Axis:
-        return scope.axis(self.node.source, None, self.node.key_filter)
+        return scope.with_whole_shard().axis(self.node.source, None, self.node.key_filter)
 
     def background_frequencies(self, background: Scope, axis: Axis) -> I64:
         """By code. A document counts once, however many of its nested objects hold the term."""

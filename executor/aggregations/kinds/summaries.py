@@ -67,10 +67,8 @@ class StatsAggregator(MetricAggregator[nodes.Statistic]):
         return summary, scope.summarise(Measure(squares, extremes=False)).sum
 
     def numbers(self, pieces: Sequence[Piece], size: int) -> statistics.Numbers:
-        summary, kind = (
-            merged_summary([Piece(part[0], targets) for part, targets in pieces], size),
-            self.node.kind,
-        )
+        summary = merged_summary([Piece(part[0], targets) for part, targets in pieces], size)
+        kind = self.node.kind
         if kind == "extended_stats":
             squares = grouped.sums(*gather(pieces, lambda part: part[1]), size)
             return statistics.spread_statistics(summary, squares, self.node.sigma)

@@ -130,7 +130,13 @@ def _with_empty_buckets(found: Split, limit: int) -> tuple[Buckets, I64]:
 @runs(nodes.Terms)
 class TermsAggregator(RankedAggregator[nodes.Terms]):
     def axes(self, scope: Scope) -> Sequence[Axis]:
-        return (scope.axis(self.node.source, None, self.node.key_filter),)
+        node = self.node
+        shows_absent_terms = node.thresholds.min_doc_count == 0 and not scope.shard.is_stored(node.source)
+        return (
+            (scope.with_whole_shard() if shows_absent_terms else scope).axis(
+                node.source, None, node.key_filter
+            ),
+        )
 
     def make_buckets(self, merged: Merged, chosen: I64, reduction: Reduction) -> list[Json]:
         return chosen_buckets(merged, chosen, self.node.source.format, reduction)

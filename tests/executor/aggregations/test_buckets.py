@@ -253,3 +253,13 @@ def test_significance(kind, field, heuristic, score):
         "bg_count": 10,
         "buckets": [{"key": "odd", "doc_count": 3, "score": pytest.approx(score), "bg_count": 4}],
     }
+
+
+def test_a_runtime_field_runs_on_the_matches_alone():
+    shop = column("n", "long", [1, 2, None, 3])
+    body = {
+        "runtime_mappings": {"odd": {"type": "long", "script": "emit(doc['n'].value % 2)"}},
+        "query": {"exists": {"field": "n"}},
+        "aggs": {"it": {"terms": {"field": "odd"}, "aggs": {"all": {"sum": {"field": "odd"}}}}},
+    }
+    assert [bucket["all"]["value"] for bucket in shop.search(body)["aggregations"]["it"]["buckets"]] == [2, 0]
