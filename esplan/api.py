@@ -14,7 +14,7 @@ from esplan.runtime.json import Json
 if TYPE_CHECKING:
     from esplan.embedded import EmbeddedEngine
     from esplan.grammar.diagnostics import Diagnostic
-    from esplan.planner.request import CompiledSearch
+    from esplan.planner.outline.plan import Plan
 
 
 class Options(TypedDict, total=False):
@@ -48,19 +48,13 @@ def validate(request: Json, mapping: Json | None = None) -> list[Diagnostic]:
     )
 
 
-def compile(request: Json, mapping: Json, *, clock: Clock | None = None) -> CompiledSearch:
-    """The request with its text analysed, its dates resolved, and its query rewritten."""
-    from esplan.grammar.request import parse_request
+def compile(request: Json, mapping: Json, *, clock: Clock | None = None) -> Plan:
+    """The request's tokens, rewritten tree and physical plan, as far as a mapping alone decides them."""
     from esplan.planner.context import Context
-    from esplan.planner.request import compile_request
-    from esplan.planner.rewrite import rewrite
+    from esplan.planner.outline.drafting import draft_plan
     from esplan.schema.saved_index import mapping_of
 
-    body = _as_body(request)
-    model = parse_request(body)
-    fields = mapping_of(mapping).with_runtime(model.runtime_mappings or {})
-    compiled = compile_request(model, Context(fields, (clock or Clock()).millis(), body=body))
-    return compiled._replace(query=rewrite(compiled.query, compiled.needs_scores)[0])
+    return draft_plan(_as_body(request), Context(mapping_of(mapping), (clock or Clock()).millis()))
 
 
 def _start(options: EngineOptions) -> EmbeddedEngine:

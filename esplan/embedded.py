@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from elasticsearch import AsyncElasticsearch, Elasticsearch
     from opensearchpy import OpenSearch
 
+    from esplan.engine.insight.inquiry import Inquiry
+    from esplan.planner.outline.plan import Plan
     from esplan.rest.asgi import AsgiApp
 
 _BULK_BATCH = 5_000
@@ -156,6 +158,16 @@ class IndexHandle:
         return plain(
             inspection.explain(self._node, self._node.resolve(self.name)[0], id, {"query": query}, routing)
         )
+
+    def plan(self, body: Json) -> Plan:
+        """How the search would run on the data as it is now."""
+        return self.inquire(body).plan()
+
+    def inquire(self, body: Json) -> Inquiry:
+        """A search of which to ask questions, such as where a document stands in it."""
+        from esplan.engine.insight.inquiry import Inquiry
+
+        return Inquiry(self._node, self._node.resolve(self.name), body)
 
     def bulk(self, documents: Iterable[Mapping[str, Any]], *, refresh: bool = False) -> int:
         """Index documents, which may carry `_id` and `_routing`. Returns their number."""

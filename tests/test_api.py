@@ -1,12 +1,16 @@
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import esplan
 
+MANUAL = Path(__file__).parent.parent / "docs" / "library.md"
 MAPPINGS = {
     "properties": {"title": {"type": "text"}, "year": {"type": "integer"}, "v": {"type": "dense_vector"}}
 }
@@ -27,6 +31,7 @@ def test_documents_in_and_hits_out(engine):
     assert (hit["_id"], hit["_source"]) == ("0", {"title": "路由", "year": 0})
     assert books.explain("0", {"match": {"title": "路由"}})["explanation"]["value"] == hit["_score"]
     assert [hit["_id"] for hit in books.scan({"size": 1})] == ["0", "1"]
+    assert str(books.plan({"query": {"match": {"title": "路由"}}}).query) == "title:路 title:由"
     assert engine.request("GET", "/_cat/count?h=count") == "2\n"
 
 
@@ -80,3 +85,10 @@ def test_validate_and_compile_need_no_engine():
 def test_importing_the_package_loads_nothing():
     code = "import sys, esplan; print([name for name in sys.modules if name.startswith('esplan.')])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize(
+    "example", re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL), ids=count()
+)
+def test_the_manuals_examples(example):
+    exec(example, {})

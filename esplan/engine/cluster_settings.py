@@ -16,6 +16,12 @@ def _millis(key: str, text: Any) -> int:
     return parse_millis(text, key)
 
 
+def _only_false(key: str, text: Any) -> bool:
+    if flag(key, text):
+        raise Unsupported(f"the cluster setting [{key}: true]")
+    return False
+
+
 def _texts(key: str, text: Any) -> list[str]:
     return text if isinstance(text, list) else text.split(",")
 
@@ -25,14 +31,12 @@ KNOWN = {
     "action.destructive_requires_name": Setting(flag, "true"),
     "cluster.indices.close.enable": Setting(flag, "true"),
     "cluster.max_shards_per_node": Setting(integer(1), "1000"),
-    "indices.id_field_data.enabled": Setting(flag, "false"),
+    "indices.id_field_data.enabled": Setting(_only_false, "false"),
     "search.aggs.allowed_inline_metric_scripts": Setting(_texts, []),
     "search.aggs.allowed_stored_metric_scripts": Setting(_texts, []),
     "search.aggs.only_allowed_metric_scripts": Setting(flag, "false"),
     "search.allow_expensive_queries": Setting(flag, "true"),
     "search.default_allow_partial_results": Setting(flag, "true"),
-    "search.default_keep_alive": Setting(_millis, "5m"),
-    "search.default_search_timeout": Setting(_millis, "-1"),
     "search.max_buckets": Setting(integer(0), "65536"),
     "search.max_keep_alive": Setting(_millis, "24h"),
     "search.max_open_scroll_context": Setting(integer(0), "500"),
@@ -43,9 +47,12 @@ _DEFAULTS = {key: setting.default for key, setting in KNOWN.items()}
 _IDLE = re.compile(
     r"(logger|cluster\.(routing|metadata|info|persistent_tasks)|indices\.(recovery|breaker|lifecycle)"
     r"|network\.breaker|xpack|ingest\.geoip|slm|stack\.templates|script\.(context|cache))\..+"
-    r"|script\.max_compilations_rate|search\.low_level_cancellation|cluster\.max_shards_per_node\.frozen"
+    r"|script\.max_compilations_rate|cluster\.max_shards_per_node\.frozen"
+    r"|search\.(low_level_cancellation|default_keep_alive)"
 )
-_REFUSED = re.compile(r"cluster\.(remote|blocks)\..+|action\.search\..+|script\..+|search\.aggs\..+")
+_REFUSED = re.compile(
+    r"cluster\.(remote|blocks)\..+|action\.search\..+|script\..+|search\.(aggs\..+|default_search_timeout)"
+)
 
 
 def typed_values(*layers: Mapping[str, Any]) -> dict[str, Any]:

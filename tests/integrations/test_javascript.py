@@ -13,7 +13,8 @@ async function main() {
   const onDocument = () => ({ index: { _index: 'books' } })
   await client.helpers.bulk({ datasource, onDocument, refreshOnCompletion: true })
   const scrolled = []
-  for await (const book of client.helpers.scrollDocuments({ index: 'books', size: 2 })) scrolled.push(book.year)
+  const books = client.helpers.scrollDocuments({ index: 'books', size: 2 })
+  for await (const book of books) scrolled.push(book.year)
   const newest = await client.helpers.search({ index: 'books', size: 1, sort: { year: 'desc' } })
   const { responses } = await client.msearch({ searches: [{ index: 'books' }, { size: 0 }] })
   const missing = await client.get({ index: 'books', id: 'none' }).catch(error => error.statusCode)

@@ -1,9 +1,13 @@
 import asyncio
 import gzip
 import json
+import shutil
 import socket
+import ssl
+import subprocess
 from base64 import b64encode
-from http.client import HTTPConnection, HTTPResponse
+from contextlib import closing
+from http.client import HTTPConnection, HTTPResponse, HTTPSConnection
 from urllib.parse import urlsplit
 
 import pytest
@@ -142,3 +146,19 @@ def test_the_asgi_application():
     with esplan.memory() as engine:
         asyncio.run(engine.asgi_app()(scope, receive, send))
     assert (sent[0]["status"], sent[1]["body"]) == (200, b'{"timed_out":false}')
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="it makes the certificate")
+def test_tls(rest, tmp_path):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    options = "req -x509 -newkey ed25519 -nodes -subj /CN=esplan -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        ["openssl", *options.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True
+    )
+    with Server(rest.engine, port=0, ssl_certfile=certificate, ssl_keyfile=key).in_background() as url:
+        context = ssl.create_default_context(cafile=certificate)
+        with closing(HTTPSConnection(url.removeprefix("https://"), context=context)) as connection:
+            connection.request("PUT", "/books")
+            assert connection.getresponse().status == 200
+    with pytest.raises(esplan.EsplanError, match="cannot load the certificate"):
+        Server(rest.engine, port=0, ssl_certfile=key)
