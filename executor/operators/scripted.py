@@ -109,5 +109,6 @@ def _explain_covering(query: Covering, run: Run, row: int, score: np.float32 | N
     if np.isnan(minimum):
         return no_match("minimumNumberMatch has no value on the current document")
     clauses = [run.searcher.explain(clause, run.leaf, row) for clause in run.operator.children]
-    tally = f"{sum(clause.matched for clause in clauses)} matches for {max(np.trunc(minimum), 1):.0f} required matches"
+    matched, required = sum(clause.matched for clause in clauses), max(np.trunc(minimum), 1)
+    tally = f"{matched} matches for {required:.0f} required matches"
     return no_match(tally, *clauses) if score is None else match(score, f"{tally}, sum of:", *clauses)

@@ -76,7 +76,8 @@ LIBRARY = {
     ".format(DateTimeFormatter.ofPattern('yyyy/MM/dd HH'))": "2017/07/14 02",
     "ZonedDateTime.of(2020, 2, 29, 1, 2, 3, 0, ZoneId.of('Z'))"
     ".dayOfWeek.getDisplayName(TextStyle.FULL, Locale.ENGLISH)": "Saturday",
-    "ZonedDateTime.parse('2020-01-31T23:15:30-05:00').withMonth(2).withHour(1).toLocalDate().plusDays(1)": "2020-03-01",
+    "ZonedDateTime.parse('2020-01-31T23:15:30-05:00')"
+    ".withMonth(2).withHour(1).toLocalDate().plusDays(1)": "2020-03-01",
     "try { LocalDate.parse('x') } catch (DateTimeParseException e) { 'no date' }": "no date",
     "MovingFunctions.linearWeightedAvg(new double[] {2, 5})": "4.0",
     "MovingFunctions.max(new double[] {1.0, 2.0, Double.NaN})": "2.0",
