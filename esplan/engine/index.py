@@ -141,6 +141,11 @@ class Index:
         for shard in self.shards:
             shard.force_merge(most, only_expunge_deletes)
 
+    def reopen(self) -> None:
+        """For `_open`, after `_close` has flushed it: show what a restart would."""
+        for shard in self.shards:
+            shard.reopen()
+
     def close(self) -> None:
         """Commit, so that the next opening has no log to read. The index takes no more writes."""
         if self._stop() and self.folder:

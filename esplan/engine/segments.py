@@ -34,10 +34,7 @@ class Segments:
         counters: Counters,
         background: Background,
     ) -> None:
-        self._settings, self._newest_first = (
-            mapping.settings,
-            has_timestamp(mapping),
-        )  # Fixed while it is open.
+        self._settings, self._newest_first = mapping.settings, has_timestamp(mapping)
         self.built = commit.snapshot
         self._show()
         self.next_seq_no = commit.next_seq_no
@@ -55,6 +52,12 @@ class Segments:
         with self._lock:
             if self._shown is not self.built:
                 self._show()
+
+    def reopen(self, mapping: Mapping) -> None:
+        """As in Elasticsearch, the order of segments follows the mapping that the index was opened with."""
+        with self._lock:
+            self._newest_first = has_timestamp(mapping)
+            self._show()
 
     def add(self, buffer: Buffer, mapping: Mapping) -> None:
         """Buffers must come one at a time, in order."""

@@ -142,6 +142,9 @@ class Shard:
         self.flush()
         self._segments.publish()
 
+    def reopen(self) -> None:
+        self._segments.reopen(self.mapping)
+
     def stop(self) -> None:
         """End the work in the background."""
         self._background.stop()

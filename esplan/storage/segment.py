@@ -135,7 +135,7 @@ class Segment:
         wanted = seq_nos[(seq_nos >= int(own[0])) & (seq_nos <= int(own[-1]))].astype(own.dtype)
         places: Array = own.searchsorted(wanted)
         places = places[own[places] == wanted]
-        return places if documents is None else documents[places]
+        return places if documents is None else np.take(documents, places)
 
     @cached_property
     def _by_seq_no(self) -> tuple[Array, Array | None]:

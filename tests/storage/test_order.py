@@ -41,3 +41,13 @@ def test_segments_go_by_their_latest_timestamp(field, expected):
             write(engine, "index", id, {field: day})
             index.refresh()
         assert ids(index) == expected
+
+
+def test_a_timestamp_that_is_mapped_later_counts_once_the_index_is_reopened():
+    with open_engine() as engine:
+        for id, day in {"a": "2024-01-01", "b": "2025-01-01"}.items():
+            write(engine, "index", id, {"@timestamp": day})
+            engine.indices["books"].refresh()
+        assert ids(engine.indices["books"]) == "ab"
+        engine.indices["books"].reopen()
+        assert ids(engine.indices["books"]) == "ba"
