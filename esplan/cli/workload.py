@@ -21,6 +21,7 @@ MAPPINGS = {
         **{name: {"type": name} for name in (*_NUMBERS, "text", "keyword", "boolean", "ip", "geo_point")},
         "english": {"type": "text", "analyzer": "english"},
         "unique": {"type": "keyword"},
+        "rising": {"type": "long"},
         "tags": {"type": "keyword"},
         "vector": {"type": "dense_vector", "dims": _DIMENSIONS},
         "parts": {"type": "nested", "properties": {"size": {"type": "integer"}}},
@@ -53,6 +54,7 @@ def sample_document(number: int, random: Random) -> Json:
         "date": f"2024-{random.randint(1, 12):02}-{random.randint(1, 28):02}T12:00:00Z",
         "keyword": random.choice(_WORDS),
         "unique": f"document-{number}",
+        "rising": number * 30,
         "tags": random.sample(_WORDS, random.randrange(3)),
         "boolean": random.random() < 0.5,
         "ip": f"10.0.0.{random.randrange(256)}",
@@ -99,7 +101,7 @@ def _aggregations() -> Iterator[Json]:
     for field in _NUMBERS:
         yield from ({kind: {"field": field}} for kind in ("stats", "percentiles", "cardinality"))
         yield {"range": {"field": field, "ranges": [{"to": 0}, {"from": 0}]}}
-    yield {"histogram": {"field": "short", "interval": 1000}}
+    yield from ({"histogram": {"field": field, "interval": 10_000}} for field in ("short", "rising"))
     months = {"date_histogram": {"field": "date", "calendar_interval": "month"}}
     yield from (months, months | {"aggs": {"b": {"terms": {"field": "keyword"}}}})
     yield {"terms": {"field": "keyword"}, "aggs": {"b": {"top_hits": {"size": 1}}}}
