@@ -1,6 +1,5 @@
 """Diagnostics for a terminal, for a program, or for GitHub's annotations."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from enum import StrEnum
@@ -9,6 +8,7 @@ import typer
 
 from esplan.cli.sources import Report
 from esplan.runtime.json import Json, dumps
+from esplan.runtime.pages import count, printable, width
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "blue"}
 _CONTEXT = 60  # Characters of a long line that are shown on either side of the place.
@@ -38,14 +38,14 @@ def as_text(report: Report) -> str:
     before, marked, after = _excerpt(source.line(line), column - 1, span.end - span.start)
     title = typer.style(f"{diagnostic.severity}[{diagnostic.code}]", fg=colour, bold=True)
     lines = [
-        f"{title}: {_printable(diagnostic.message)}",
+        f"{title}: {printable(diagnostic.message)}",
         f"{gutter}--> {source.name}:{line}:{column}",
         f"{gutter} |",
         f"{line} | {before}{marked}{after}".rstrip(),
-        f"{gutter} | {' ' * _width(before)}{typer.style('^' * max(_width(marked), 1), fg=colour, bold=True)}",
+        f"{gutter} | {' ' * width(before)}{typer.style('^' * max(width(marked), 1), fg=colour, bold=True)}",
     ]
     if diagnostic.help:
-        lines.append(f"{gutter} = help: {_printable(diagnostic.help)}")
+        lines.append(f"{gutter} = help: {printable(diagnostic.help)}")
     return "\n".join(lines) + "\n"
 
 
@@ -53,16 +53,16 @@ def as_json(report: Report) -> Json:
     source, span, diagnostic = report
     start, end = source.position(span.start), source.position(span.end)
     return {
-        "file": _printable(source.name),
+        "file": printable(source.name),
         "line": start.line,
         "column": start.column,
         "end_line": end.line,
         "end_column": end.column,
         "severity": diagnostic.severity,
         "code": diagnostic.code,
-        "message": _printable(diagnostic.message),
-        "help": diagnostic.help and _printable(diagnostic.help),
-        "path": [_printable(step) if isinstance(step, str) else step for step in diagnostic.at],
+        "message": printable(diagnostic.message),
+        "help": diagnostic.help and printable(diagnostic.help),
+        "path": [printable(step) if isinstance(step, str) else step for step in diagnostic.at],
         "fixable": diagnostic.fix is not None,
     }
 
@@ -87,27 +87,13 @@ def summary(reports: Sequence[Report], requests: int) -> str:
     return text
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}" + ("" if number == 1 else "s")
-
-
 def _excerpt(line: str, start: int, length: int) -> tuple[str, str, str]:
     end = start + min(length, _CONTEXT)
     before, after = line[max(start - _CONTEXT, 0) : start], line[end : end + _CONTEXT]
     before = before if start <= _CONTEXT else f"...{before}"
     after = after if len(line) <= end + _CONTEXT else f"{after}..."
-    return _printable(before), _printable(line[start:end]), _printable(after)
-
-
-def _printable(text: str) -> str:
-    """A request's own text must not drive the terminal, nor start a line."""
-    text = text.replace("\t", "    ")
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
+    return printable(before), printable(line[start:end]), printable(after)
 
 
 def _escape(text: str) -> str:
-    return _printable(text).replace("%", "%25")
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else not unicodedata.combining(c) for c in text)
+    return printable(text).replace("%", "%25")

@@ -11,13 +11,14 @@ import typer
 from esplan.cli.console import Entry
 from esplan.cli.mapping_files import MappingFile
 from esplan.cli.project_options import read_project_options
-from esplan.cli.reporting import ReportFormat, count, print_reports, summary
+from esplan.cli.reporting import ReportFormat, print_reports, summary
 from esplan.cli.request_files import Request, RequestFile
 from esplan.cli.sources import STDIN, FileFault, Report, Source
 from esplan.grammar.diagnostics import Diagnostic, Rename
 from esplan.planner.lint import Rule, select_rules
 from esplan.planner.validation import validate
 from esplan.runtime.errors import EsplanError
+from esplan.runtime.pages import count
 from esplan.schema.mapping import Mapping
 from esplan.schema.partial_mapping import PartialMapping
 
