@@ -133,9 +133,9 @@ class Segment:
         """The documents that have one of these sequence numbers."""
         own, documents = self._by_seq_no
         wanted = seq_nos[(seq_nos >= int(own[0])) & (seq_nos <= int(own[-1]))].astype(own.dtype)
-        places: Array = own.searchsorted(wanted)
-        places = places[own[places] == wanted]
-        return places if documents is None else np.take(documents, places)
+        places = own.searchsorted(wanted)
+        found: Array = places[own[places] == wanted]
+        return found if documents is None else documents[found]
 
     @cached_property
     def _by_seq_no(self) -> tuple[Array, Array | None]:
