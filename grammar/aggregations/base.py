@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeAlia
 from pydantic import PlainValidator, WithJsonSchema, model_validator
 
 from esplan.grammar.base import AnyCase, Model, Scalar
-from esplan.grammar.faults import PARSING, Faults, did_you_mean, each_fault, malformed, parse, token_of
+from esplan.grammar.faults import Faults, did_you_mean, each_fault, malformed, parse, token_of
 from esplan.grammar.scripts import Script
 from esplan.runtime.errors import EsplanError, JsonPath, Unsupported
 from esplan.runtime.json import Json
@@ -150,7 +150,7 @@ def _parse_body(model: type[AggregationModel], json: Json, at: JsonPath) -> Aggr
         return parse(model, model.unwrap(json), *at)
     except Faults as error:
         for fault in error.faults:
-            if fault.type == PARSING and fault.code in ("unknown-key", "wrong-type"):
+            if fault.code in ("unknown-key", "wrong-type"):
                 fault.type = model.fault_type
         raise
 

@@ -96,8 +96,11 @@ class Sampler(SingleBucket):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RandomSampler(SingleBucket):
+    """Each shard draws with `seed` and its own number, or with `shard_seed` in place of that."""
+
     probability: float
     seed: int
+    shard_seed: int | None = None
 
 
 @compiles(models.FilterModel)
@@ -205,4 +208,4 @@ def _random_sampler(model: models.RandomSamplerModel, site: Site) -> Aggregation
     if model.seed is None:
         site.ctx.uses_now = True
     seed = site.ctx.now % 2**31 if model.seed is None else model.seed
-    return RandomSampler(**contents, probability=model.probability, seed=seed)
+    return RandomSampler(**contents, probability=model.probability, seed=seed, shard_seed=model.shard_seed)

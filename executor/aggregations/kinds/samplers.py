@@ -60,7 +60,8 @@ class RandomSamplerAggregator(SingleBucketAggregator[nodes.RandomSampler]):
         node, searcher = self.node, scope.shard.searcher
         if node.probability == 1:
             return scope
-        random, samples = np.random.default_rng([node.seed % 2**32, searcher.shard]), []
+        shard_seed = searcher.shard if node.shard_seed is None else node.shard_seed
+        random, samples = np.random.default_rng([node.seed % 2**32, shard_seed % 2**32]), []
         for leaf, bits in zip(searcher.leaves, scope.bits, strict=True):
             announce(leaf.segment.row_count // 4)
             samples.append(
