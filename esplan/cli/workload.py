@@ -6,7 +6,7 @@ from random import Random
 from esplan.api import memory
 from esplan.runtime.json import Json
 
-DOCUMENTS = 600
+DOCUMENTS = 300
 _WORDS = ["quick", "brown", "fox", "lazy", "dog", "running", "café", "路由"]
 _WIDTHS = {
     "byte": 2**6,
@@ -35,14 +35,13 @@ def exercise() -> None:
     with memory(deterministic=True) as engine:
         index = engine.create_index("warmup", mappings=MAPPINGS)
         documents = [sample_document(number, random) for number in range(DOCUMENTS)]
-        index.bulk(documents[::2], refresh=True)
-        index.bulk((document | {"_id": document["unique"]} for document in documents[1::2]), refresh=True)
-        index.put(documents[1] | {"_id": documents[1]["unique"]}, refresh=True)
-        for _ in range(2):
+        flat = [document | {"parts": []} for document in documents]  # Nested rows rule some fast paths out.
+        named = [document | {"_id": document["unique"]} for document in documents]
+        for batch in (flat, named + named[:1]):
+            index.bulk(batch, refresh=True)
             for request in sample_requests():
                 index.search(request, request_cache=False)
-            index.force_merge()
-            index.refresh()
+        index.force_merge()
 
 
 def sample_document(number: int, random: Random) -> Json:
@@ -54,7 +53,7 @@ def sample_document(number: int, random: Random) -> Json:
         "date": f"2024-{random.randint(1, 12):02}-{random.randint(1, 28):02}T12:00:00Z",
         "keyword": random.choice(_WORDS),
         "unique": f"document-{number}",
-        "rising": number * 30,
+        "rising": number * 100,
         "tags": random.sample(_WORDS, random.randrange(3)),
         "boolean": random.random() < 0.5,
         "ip": f"10.0.0.{random.randrange(256)}",
