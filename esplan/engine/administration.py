@@ -44,6 +44,8 @@ def set_closed(engine: Engine, expression: str, options: IndicesOptions, *, clos
         for entry in _named_outright(engine, expression, options):
             entry.index.flush()
             entry.index.refresh()
+            if entry.closed and not closed:
+                entry.index.reopen()
             changed[entry.index.name] = replace(_unblocked(entry), closed=closed)
         return catalog.with_entries(changed)
 

@@ -12,12 +12,13 @@ from esplan.rest.handler import error_response, handle
 from esplan.rest.messages import Response
 from esplan.rest.router import find
 from esplan.runtime.errors import EsplanError
-from esplan.runtime.patience import TooSlow, briefly
+from esplan.runtime.patience import TooSlow, briefly, may_block, spend
 
 MAX_BODY_BYTES = 100 * 2**20  # Elasticsearch's `http.max_content_length`.
 MAX_QUEUED_REQUESTS = 1_000  # The length of its search queue.
 MAX_QUEUED_BYTES = 4 * MAX_BODY_BYTES
 _SMALL_BODY_BYTES = 32_768  # Parsing a longer one is already too slow for the event loop.
+_MOST_INFLATION = 1_032  # The best ratio that deflate can reach.
 _THREADS = 8
 
 
@@ -44,15 +45,12 @@ class Gateway:
         self, method: str, target: str, headers: Mapping[str, str], body: bytes
     ) -> Response | asyncio.Future[Response]:
         """Answer at once if that is cheap, and otherwise from a thread."""
+        job = partial(self._handle, method, target, headers, body)
         try:
-            if body and "content-encoding" in headers:
-                body = _decompress(body, headers["content-encoding"])
-            job = partial(handle, self.engine, method, target, headers, body)
-            if len(body) <= _SMALL_BODY_BYTES:
-                try:
-                    return briefly(job)
-                except TooSlow:
-                    pass
+            return briefly(job)
+        except TooSlow:
+            pass
+        try:
             pool = self._readers if find(method, target)[0].read_only else self._writers
             return self._queue(pool, job, len(body))
         except EsplanError as error:
@@ -61,6 +59,17 @@ class Gateway:
     def close(self) -> None:
         for pool in (self._readers, self._writers):
             pool.shutdown(cancel_futures=True)
+
+    def _handle(self, method: str, target: str, headers: Mapping[str, str], body: bytes) -> Response:
+        if body and "content-encoding" in headers:
+            spend(len(body) * _MOST_INFLATION)
+            try:
+                body = _decompress(body, headers["content-encoding"])
+            except EsplanError as error:
+                return error_response(error)
+        if len(body) > _SMALL_BODY_BYTES:
+            may_block()
+        return handle(self.engine, method, target, headers, body)
 
     def _queue(self, pool: ThreadPoolExecutor, job: partial[Response], size: int) -> asyncio.Future[Response]:
         if self._queued_requests >= MAX_QUEUED_REQUESTS or self._queued_bytes + size > MAX_QUEUED_BYTES:

@@ -67,6 +67,11 @@ class HttpProtocol(asyncio.Protocol):
             self._refuse(_head_too_long())
         self._advance()
 
+    def eof_received(self) -> bool:
+        """A client that has finished sending still gets the answer that it waits for."""
+        self._closing = True
+        return self._answering
+
     def pause_writing(self) -> None:
         self._clogged = True
 
@@ -143,7 +148,7 @@ class HttpProtocol(asyncio.Protocol):
             )
 
     def _advance(self) -> None:
-        while self._turns and not (self._answering or self._clogged):
+        while self._turns and not (self._answering or self._clogged or self._transport.is_closing()):
             turn = self._turns.popleft()
             answer = turn.answer()
             if isinstance(answer, Response):
@@ -151,6 +156,8 @@ class HttpProtocol(asyncio.Protocol):
             else:
                 self._answering = True
                 answer.add_done_callback(partial(self._answered, turn))
+        if self._closing or self._transport.is_closing():
+            return
         if self._turns:
             self._transport.pause_reading()
         elif not self._transport.is_reading():

@@ -23,6 +23,8 @@ class _Column(NamedTuple):
 def table(request: Request, columns: str, rows: list[Json]) -> str | list[Json]:
     """`columns` is like `index|i docs.count|dc ?uuid`, in which `?` marks one shown only when asked for."""
     known = [_Column(text.lstrip("?").split("|"), not text.startswith("?")) for text in columns.split()]
+    if not request.flag("ts", True):
+        known = [column for column in known if column.names[0] not in ("epoch", "timestamp")]
     if request.flag("help"):
         return _aligned([[name, "|", ",".join(short)] for (name, *short), _ in known], set())
     for key in reversed(request.names("s")):

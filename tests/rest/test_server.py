@@ -64,6 +64,27 @@ def test_an_offer_to_upgrade_loses_no_body(url):
     )
 
 
+def test_a_client_may_stop_sending_before_the_answer(url):
+    with socket.create_connection(("127.0.0.1", urlsplit(url).port), timeout=30) as connection:
+        connection.sendall(request("PUT /books/_doc/h", b"{}"))
+        connection.shutdown(socket.SHUT_WR)
+        assert connection.recv(12) == b"HTTP/1.1 201"
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        b"\x16\x03\x01",
+        b"CONNECT localhost:1 HTTP/1.1\r\n\r\n",
+        b"GET / HTTP/1.1\r\nContent-Length: x\r\n\r\n",
+    ],
+)
+def test_what_is_not_a_request_is_refused(url, sent):
+    with socket.create_connection(("127.0.0.1", urlsplit(url).port), timeout=30) as connection:
+        connection.sendall(sent)
+        assert connection.recv(12) == b"HTTP/1.1 400"
+
+
 def test_expect_continue(url):
     with socket.create_connection(("127.0.0.1", urlsplit(url).port), timeout=30) as connection:
         connection.sendall(request("POST /books/_count", b"{}", "Expect: 100-continue")[:-2])
