@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -36,6 +36,7 @@ class Lookup:
 
     column: Column
     table: I32
+    running_counts: dict[tuple[Axis, ...], I32 | None] = field(default_factory=dict)
 
     @cached_property
     def ascending(self) -> bool:

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from esplan.executor.aggregations import kernels
-from esplan.executor.aggregations.axes import Axis, Lookup
+from esplan.executor.aggregations.axes import Axis
 from esplan.executor.aggregations.grouped import Summary
 from esplan.executor.aggregations.readings import ENTRY_STEPS, Measure, Numbers
+from esplan.executor.aggregations.running_counts import take_run
 from esplan.planner.aggregations import description as ways
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F64, I32, I64, U8, U64, frozen
@@ -75,12 +76,12 @@ class Grid(NamedTuple):
     def _count(self, axis: Axis, work: int) -> Tally | None:
         if not axis.single_valued and not all(lookup.ascending for lookup in axis.lookups):
             return None
-        jobs = [_job(frozen(bits), lookup) for bits, lookup in zip(self.bits, axis.lookups, strict=True)]
+        counts = np.zeros(axis.width + 1, np.int64)
+        jobs = [_job(frozen(bits), axis, leaf, counts) for leaf, bits in enumerate(self.bits)]
         needed = {job.kernel for job in jobs if job.kernel}
         if not all(_is_ready(kernel, work) for kernel in needed):
             return None
         runners = {kernel: launch(kernel, work) for kernel in needed}
-        counts = np.zeros(axis.width + 1, np.int64)
         for _, kernel, arguments in jobs:
             count: Kernel = runners[kernel] if kernel else _add_stored
             count(*arguments, counts)
@@ -93,12 +94,14 @@ class Grid(NamedTuple):
         details[:] = _UNMEASURED
         scratch = np.empty(bitsets.WINDOW, np.uint16), np.empty(bitsets.WINDOW, np.int32)
         flags = (measure.exact, measure.extremes) if measure else (False, False)
-        run = launch(kernels.tally, work)
+        run, how = launch(kernels.tally, work), ways.FUSED_PASS
         for leaf, bits in enumerate(self.bits):
             columns = _columns(axes, leaf, measure.numbers[leaf] if measure else None)
-            run(frozen(bits), *columns, *flags, *scratch, counts, totals, details)
+            rest = bits if measure else take_run(bits, axes, leaf, counts)
+            how = how if rest is bits else ways.RUNNING_COUNTS
+            run(frozen(rest), *columns, *flags, *scratch, counts, totals, details)
         if measure is None:
-            return Tally(counts, ways.FUSED_PASS)
+            return Tally(counts, how)
         (rows, total), (empty, lost, least, greatest) = totals.T, details.T
         total = total if measure.exact else np.where(np.isfinite(lost), total + lost, total)
         summary = Summary((rows - empty).astype(np.int64), total, least, greatest)
@@ -139,7 +142,9 @@ class _Job(NamedTuple):
     arguments: tuple[Any, ...]
 
 
-def _job(bits: U64, lookup: Lookup) -> _Job:
+def _job(bits: U64, axis: Axis, leaf: int, counts: I64) -> _Job:
+    """What running counts already tell goes into `counts` at once."""
+    lookup = axis.lookups[leaf]
     column, rows = lookup.column, lookup.column.row_count
     ordinals = lookup.raw_ords, column.ords.itemsize, lookup.table
     if column.starts is not None:
@@ -148,7 +153,9 @@ def _job(bits: U64, lookup: Lookup) -> _Job:
         return _Job(ways.STORED_COUNTS, None, lookup.runs)
     if lookup.in_row_order and len(lookup.runs[0]) * _ROWS_A_RANGE < rows:
         return _Job(ways.SORTED_RANGES, kernels.count_between, (bits, *lookup.runs))
-    return _Job(ways.ORDINAL_PASS, kernels.count_codes, (bits, *ordinals, lookup.window_codes))
+    rest = take_run(bits, (axis,), leaf, counts)
+    how = ways.ORDINAL_PASS if rest is bits else ways.RUNNING_COUNTS
+    return _Job(how, kernels.count_codes, (frozen(rest), *ordinals, lookup.window_codes))
 
 
 def _add_stored(codes: I32, edges: I64, counts: I64) -> None:

@@ -59,8 +59,11 @@ def count_codes(bits: U64, ords: U8, size: int, table: I32, window_codes: I32, c
     for window in range(len(window_codes)):
         words = bits[window * WINDOW_WORDS : (window + 1) * WINDOW_WORDS]
         start = window << WINDOW_SHIFT
+        found = _count_bits(words)
+        if not found:
+            continue
         if window_codes[window] >= 0:
-            counts[window_codes[window]] += _count_bits(words)
+            counts[window_codes[window]] += found
         elif size == 1:
             _count_window(words, ords[start:], table, counts)
         elif size == 2:
@@ -163,7 +166,10 @@ def tally(
     Sums of `exact` values need no compensation. `rows` and `cells` are scratch space for a window.
     """
     for window in range(len(bits) // WINDOW_WORDS):
-        found = _list_rows(bits[window * WINDOW_WORDS : (window + 1) * WINDOW_WORDS], rows)
+        words = bits[window * WINDOW_WORDS : (window + 1) * WINDOW_WORDS]
+        if not _count_bits(words):
+            continue
+        found = _list_rows(words, rows)
         listed, start, shared = rows[:found], window * WINDOW, 0
         for axis in range(len(shape) - 1):
             shared += max(int(window_codes[axis][window]), 0) * shape[axis, 1]

@@ -16,6 +16,7 @@ MAX_AXES = 3  # That one pass of the kernel takes. Deeper trees work on lists of
 BIT_COUNTS = "bit counts"
 SORTED_RANGES = "bit counts over ranges of sorted rows"
 STORED_COUNTS = "stored counts"
+RUNNING_COUNTS = "running counts over a run of matching rows"
 ORDINAL_PASS = "one pass over ordinals"
 FUSED_PASS = "one fused pass"
 PARENTS_PASS = "fused into the parent's pass"

@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from esplan.executor.aggregations import grid
+from esplan.executor.aggregations import grid, running_counts
 from tests.executor.aggregations import naive
 from tests.executor.aggregations.shop import Shop
 
@@ -144,3 +144,24 @@ def test_the_profile_names_the_shortcut(field, filtered, strategy, monkeypatch):
         "total_buckets": len(response["aggregations"]["it"]["buckets"]),
     }
     assert entry["breakdown"]["collect_count"] == response["hits"]["total"]["value"]
+
+
+@pytest.mark.parametrize("fields", [["kind"], ["kind", "few"]])
+def test_running_counts_stand_in_for_a_run_of_rows(fields, monkeypatch):
+    monkeypatch.setattr(grid, "worth_compiling", lambda *_: True)
+    monkeypatch.setattr(running_counts, "FEWEST_BLOCKS", 1)
+    rng = random.Random(0)
+    docs = [document(rng, seq) for seq in range(13_000)]
+    shop, sources = (
+        Shop(FIELDS, docs, batch=len(docs)),
+        [{name: {"terms": {"field": name, "missing_bucket": True}}} for name in fields],
+    )
+    aggs, strategies = {"it": {"composite": {"sources": sources, "size": 200}}}, []
+    for low, high in ((0, 40), (20, 115), (0, 90)):
+        chosen = {"range": {"seq": {"gte": low, "lt": high}}}
+        response = shop.search({"aggs": aggs, "query": chosen, "profile": True})
+        assert response["aggregations"] == naive.aggregate(
+            aggs, [doc for doc in docs if naive.matches(chosen, doc)]
+        )
+        strategies.append(response["profile"]["shards"][0]["aggregations"][0]["debug"]["strategy"])
+    assert [strategy.startswith("running counts") for strategy in strategies] == [False, True, True]
