@@ -50,6 +50,8 @@ class _Figures:
     windows: int = 0
     entered: int = 0
     scored: int = 0
+    cache_hits: int = 0
+    cache_misses: int = 0
 
 
 class QueryProfiler:
@@ -66,6 +68,10 @@ class QueryProfiler:
         figures.preparing += perf_counter_ns() - started
         figures.segments += 1
         self._spans[out].append((plan, first, len(out.steps)))
+
+    def cached(self, plan: Operator, *, hit: bool) -> None:
+        self._figures[plan].cache_hits += hit
+        self._figures[plan].cache_misses += not hit
 
     def ran(self, root: Operator, out: ProgramWriter, steps: I64, entered: int, scored: int) -> None:
         for plan, first, end in self._spans.pop(out):
@@ -94,6 +100,8 @@ class QueryProfiler:
             "estimated_docs": plan.cost,
             "matched_docs": figures.matches,
         }
+        if figures.cache_hits or figures.cache_misses:
+            debug |= {"cache_hits": figures.cache_hits, "cache_misses": figures.cache_misses}
         children = () if isinstance(plan, physical.PhraseScan) else plan.inputs
         return {
             "type": _LUCENE_NAMES.get(name, f"{name}Query"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,7 @@ from esplan.storage.column import Column
 from esplan.storage.snapshot import Leaf, Snapshot
 
 if TYPE_CHECKING:
+    from esplan.executor.filter_cache import FilterCache
     from esplan.executor.profile import QueryProfiler
 
 
@@ -50,6 +52,7 @@ class Searcher:
         self.global_statistics = global_statistics
         self.seen_statistics = TermStatistics({}, {})
         self.profiler: QueryProfiler | None = None
+        self.filter_cache: FilterCache | None = None
         self.vectors_compared = 0
         self.alias_filter: Query | None = None  # What even a global aggregation may not see past.
         self.memo: dict[Any, Any] = {}  # What operators work out once for this request.
@@ -65,6 +68,11 @@ class Searcher:
     @property
     def statistics(self) -> ShardStatistics:
         return ShardStatistics(self)
+
+    def uncached(self) -> Searcher:
+        searcher = copy(self)
+        searcher.filter_cache = None
+        return searcher
 
     def expand(self, query: Query) -> Query:
         return expand(query, self)

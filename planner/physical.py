@@ -57,7 +57,7 @@ class PhraseScan(Operator):
 
     query: Phrase
     weight: TermWeight | None
-    candidates: Operator
+    candidates: Combine
     scored_terms: tuple[str, ...]
     """The terms behind `weight.doc_freqs`."""
 

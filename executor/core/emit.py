@@ -8,6 +8,7 @@ It returns the most that the operator can score without its bounding terms and g
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -41,10 +42,22 @@ def _emits(kind: type[Operator]) -> Callable[[E], E]:
 
 def emit(plan: Operator, out: ProgramWriter, source: int, target: int, scale: Scale) -> float:
     emitter = _emitters[type(plan)] if plan.cost else _no_rows
+    if scale is None and out.filter_cache and plan.cost and type(plan) is not physical.TermScan:
+        emitter = partial(_through_cache, emitter)
     if out.searcher.profiler:
         with out.searcher.profiler.emitting(plan, out):
             return emitter(plan, out, source, target, scale)
     return emitter(plan, out, source, target, scale)
+
+
+def _through_cache(
+    emitter: Callable[..., float], plan: Operator, out: ProgramWriter, source: int, target: int, scale: Scale
+) -> float:
+    assert out.filter_cache
+    if (bits := out.filter_cache.matches(out.searcher, plan, out.leaf)) is None:
+        return emitter(plan, out, source, target, scale)
+    out.given_bits(bits, target, source)
+    return 0.0
 
 
 def _score_all(out: ProgramWriter, target: int, scale: Scale, score: float = 0.0) -> float:
@@ -106,7 +119,7 @@ def _phrase(plan: physical.PhraseScan, out: ProgramWriter, source: int, target: 
     # An exact phrase is no more frequent than any of its slots, so their mean score bounds it.
     # A sloppy one is no more frequent than all of them together.
     bound_weight = weight.weight * (scale or 0) / (1 if slop else len(query.slots)) if weight else 0.0
-    emit(plan.candidates, out, source, target + 1, None)
+    _combine(plan.candidates, out, source, target + 1, None)
     first = out.term_count
     for slot, (texts, group) in enumerate(zip(query.slots, _repeat_groups(query.slots), strict=True)):
         places = [place for text in texts if (place := field.place(text)).doc_freq]

@@ -14,6 +14,7 @@ from esplan.executor.computed import Scored
 from esplan.executor.core import layout
 from esplan.executor.core.addresses import FieldAddresses, TermPlace, addresses_of
 from esplan.executor.core.layout import ABSENT, STEP, TERM_ROLE, Program
+from esplan.executor.filter_cache import LEAST_ROWS
 from esplan.planner.similarity import TermWeight
 from esplan.runtime.arrays import F32, U64, Array, frozen
 from esplan.runtime.bitsets import WINDOW
@@ -35,6 +36,7 @@ class ProgramWriter:
     def __init__(self, searcher: Searcher, leaf: Leaf, within: U64, *, frequencies: bool = False) -> None:
         self.searcher, self.leaf, self.addresses = searcher, leaf, addresses_of(leaf.segment)
         self.within: Callable[[], U64] = lambda: within  # The rows that can reach the step being written.
+        self.filter_cache = searcher.filter_cache if leaf.segment.row_count >= LEAST_ROWS else None
         self.frequencies = frequencies  # Whether terms and phrases give these in place of scores.
         self.steps: list[bytes] = []
         self.work = 0

@@ -8,6 +8,7 @@ from time import perf_counter_ns
 from typing import TYPE_CHECKING, Any
 
 from esplan.engine.search import coordinator
+from esplan.engine.search.caches import Caches
 from esplan.engine.search.checks import check_batch_size, check_request
 from esplan.engine.search.contexts import SearchContext, SearchContexts
 from esplan.engine.search.fleet import Fleet
@@ -161,7 +162,12 @@ def _first_page(
         return fleet, coordinator.Outcome(response, [], {})
     fleet.note("parse", started)
     fleet.compile(request, body, engine.clock.millis())
-    return fleet, coordinator.run(fleet, options, _slices(request, views) if request.slice else {})
+    inputs = _slices(request, views) if request.slice else {}
+    if request.size or request.profile or options.request_cache is False:
+        return fleet, coordinator.run(fleet, options, inputs)
+    caches = engine.service(Caches)
+    response = caches.response(fleet, body, options, lambda: coordinator.run(fleet, options, inputs).response)
+    return fleet, coordinator.Outcome(response, [], inputs)
 
 
 def _slices(request: SearchRequest, views: Sequence[View]) -> Inputs:

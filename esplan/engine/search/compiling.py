@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -34,7 +34,8 @@ class IndexSearch(NamedTuple):
     compiled: CompiledSearch
     alias_filter: Query | None = None
     boost: float = 1.0
-    uses_now: bool = False
+    repeatable: bool = False
+    """Whether it depends on nothing but the body and the index: no clock, other documents or stored scripts."""
 
 
 def context_for(
@@ -54,22 +55,44 @@ def context_for(
 
 
 def _allowed_metric_scripts(engine: Engine) -> tuple[Any, Any] | None:
-    settings = engine.settings
-    if not settings["search.aggs.only_allowed_metric_scripts"]:
+    if not engine.settings["search.aggs.only_allowed_metric_scripts"]:
         return None
-    return settings["search.aggs.allowed_inline_metric_scripts"], settings[
-        "search.aggs.allowed_stored_metric_scripts"
-    ]
+    inline, stored = (
+        engine.settings[f"search.aggs.allowed_{kind}_metric_scripts"] for kind in ("inline", "stored")
+    )
+    return inline, stored
 
 
 def compile_for(
     engine: Engine, index: Index, alias_filter: Json | None, request: SearchRequest, body: Any, now: int
 ) -> IndexSearch:
     ctx = context_for(engine, index, now, body, request.runtime_mappings)
+    outside = _Outside(ctx) if not request.size else None
     compiled = compile_request(request, ctx)
     filter = compile_query(parse_query(alias_filter), ctx) if alias_filter else None
     boost = _index_boost(engine, index, request.indices_boost) if request.indices_boost else 1.0
-    return IndexSearch(index.name, ctx.mapping, now, compiled, filter, boost, ctx.uses_now)
+    return IndexSearch(
+        index.name,
+        ctx.mapping,
+        now,
+        compiled,
+        filter,
+        boost,
+        outside is not None and not (outside.consulted or ctx.uses_now),
+    )
+
+
+class _Outside:
+    """Notices a context's look-ups."""
+
+    def __init__(self, ctx: Context) -> None:
+        self.consulted = False
+        for name in ("get_document", "get_script", "search"):
+            setattr(ctx, name, partial(self._consult, getattr(ctx, name)))
+
+    def _consult(self, look_up: Callable[..., Any], *arguments: Any) -> Any:
+        self.consulted = True
+        return look_up(*arguments)
 
 
 def _index_boost(engine: Engine, index: Index, boosts: Sequence[dict[str, float]]) -> float:

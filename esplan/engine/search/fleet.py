@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import orjson
 
+from esplan.engine.search.caches import Caches
 from esplan.engine.search.compiling import IndexSearch, compile_for
 from esplan.engine.search.shard_search import ShardSearch
 from esplan.engine.search.views import View
@@ -127,7 +128,11 @@ class Fleet:
     def _open(self, place: int, search: IndexSearch) -> None:
         view = self.views[place]
         self.searches[place] = search
-        self.shards[place] = ShardSearch(search, view.snapshot, view.shard.number, place, self.profiled)
+        cached = view.index.settings["queries.cache.enabled"]
+        filters = self.engine.service(Caches).of(view.shard).filters if cached else None
+        self.shards[place] = ShardSearch(
+            search, view.snapshot, view.shard.number, place, self.profiled, filters
+        )
 
     def _check(self, phase: str) -> None:
         all_failed = len(self.failures) == len(self.views) or (

@@ -14,6 +14,7 @@ from esplan.executor.collapse import top_groups
 from esplan.executor.core.driver import NO_COUNT
 from esplan.executor.explanation import Explanation
 from esplan.executor.fetch import fetch_hits
+from esplan.executor.filter_cache import FilterCache
 from esplan.executor.hits import add_matched_queries, explain_docs, render_hits
 from esplan.executor.rescore import Rescoring
 from esplan.executor.searcher import Searcher
@@ -65,12 +66,19 @@ NO_INPUT = QueryInput()
 
 class ShardSearch:
     def __init__(
-        self, search: IndexSearch, snapshot: Snapshot, number: int, place: int, profiled: bool
+        self,
+        search: IndexSearch,
+        snapshot: Snapshot,
+        number: int,
+        place: int,
+        profiled: bool,
+        filter_cache: FilterCache | None = None,
     ) -> None:
         self._search, self._compiled, self._given = search, search.compiled, NO_INPUT
         self._searcher = Searcher(snapshot, search.mapping, search.name, number, search.now)
         self._searcher.place, self._searcher.alias_filter = place, search.alias_filter
         self._profile = ShardProfile(self._searcher) if profiled else NO_PROFILE
+        self._searcher.filter_cache = filter_cache
         self._plans: dict[bool, Operator] = {}
         self._rescoring: Rescoring | None = None
 

@@ -1,0 +1,77 @@
+"""Filters that come again and again, kept as a bitset for each segment.
+
+A bitset covers deleted rows too, and a segment never changes, so no write invalidates anything.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from threading import Lock
+from typing import TYPE_CHECKING
+
+from esplan.planner.physical import Operator
+from esplan.planner.tree import Query
+from esplan.runtime import bitsets
+from esplan.runtime.arrays import U64, frozen
+from esplan.runtime.sized_cache import Account, SizedCache
+from esplan.storage.snapshot import Leaf
+
+if TYPE_CHECKING:
+    from esplan.executor.searcher import Searcher
+
+HISTORY = 256  # Lucene's figures, both.
+LEAST_ROWS = 10_000
+KEY_BYTES_PER_CHARACTER = 8
+
+
+class FilterCache:
+    """One shard's use of the engine's bitsets."""
+
+    def __init__(self, bitsets: SizedCache[U64]) -> None:
+        self._bitsets, self.account = bitsets, Account()
+        self._recent, self._uses, self._lock = deque[int](), Counter[int](), Lock()
+
+    def matches(self, searcher: Searcher, plan: Operator, leaf: Leaf) -> U64 | None:
+        """The rows that match, if the filter is kept or has now been used often enough to be."""
+        if (FilterCache, plan) not in searcher.memo:
+            searcher.memo[FilterCache, plan] = self._used(plan.query, searcher)
+        worth_keeping = searcher.memo[FilterCache, plan]
+        if worth_keeping is None:
+            return None
+        key = (leaf.segment.derived.setdefault(FilterCache, object()), plan.query)
+        bits = self._bitsets.get(key)
+        if searcher.profiler:
+            searcher.profiler.cached(plan, hit=bits is not None)
+        if bits is not None:
+            self.account.hits += 1
+            return bits
+        self.account.misses += 1
+        if worth_keeping:
+            bits = frozen(searcher.uncached().matching(plan, leaf, bitsets.full(leaf.segment.row_count)))
+            self._bitsets.put(
+                key, bits, bits.nbytes + KEY_BYTES_PER_CHARACTER * len(str(plan.query)), self.account
+            )
+        return bits
+
+    def _used(self, filter: Query, searcher: Searcher) -> bool | None:
+        """Note a use. None if the filter may never be kept, and otherwise whether it should be by now."""
+        from esplan.planner.cache_policy import depends_on_segment_alone, uses_before_caching
+
+        needed = uses_before_caching(filter)
+        if needed is None or not depends_on_segment_alone(filter) or _reads_runtime_field(filter, searcher):
+            return None
+        with self._lock:
+            self._recent.append(fingerprint := hash(filter))
+            self._uses[fingerprint] += 1
+            if len(self._recent) > HISTORY:
+                self._uses[oldest := self._recent.popleft()] -= 1
+                if not self._uses[oldest]:
+                    del self._uses[oldest]
+            return self._uses[fingerprint] >= needed
+
+
+def _reads_runtime_field(filter: Query, searcher: Searcher) -> bool:
+    fields = [
+        searcher.mapping.field(name) for node in filter.walk() if (name := getattr(node, "field", None))
+    ]
+    return any(field and (field.runtime or field.kind == "constant") for field in fields)

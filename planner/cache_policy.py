@@ -1,0 +1,32 @@
+"""Which filters are worth keeping as bitsets. The figures are those of Lucene's usage-tracking policy."""
+
+from esplan.planner import tree
+from esplan.planner.queries.fuzzy import Fuzzy
+from esplan.planner.queries.geo import GeoShape
+from esplan.planner.queries.patterns import MultiTerm
+from esplan.planner.tree import Query
+
+_CHEAP = (tree.Term, tree.Exists, tree.MatchAll, tree.MatchNone)
+_COSTLY = (tree.Range, tree.ValueSet, tree.TermSet, tree.Ids, MultiTerm, GeoShape)
+_COMPOUND = (tree.Bool, tree.DisMax)
+_OTHERS = (tree.Phrase, tree.Synonyms, tree.ConstantScore, tree.Boost)
+
+
+def uses_before_caching(filter: Query) -> int | None:
+    """The recent use from which a filter is kept, or None if the index is as quick as the cache."""
+    if isinstance(filter, _CHEAP):
+        return None
+    return 2 if isinstance(filter, _COSTLY) else 4 if isinstance(filter, _COMPOUND) else 5
+
+
+def depends_on_segment_alone(filter: Query) -> bool:
+    """Not on scripts, deletions or other segments, so that its matches in a segment never change."""
+    return all(
+        isinstance(node, (*_CHEAP, *_COSTLY, *_COMPOUND, *_OTHERS)) and not _picks_terms(node)
+        for node in filter.walk()
+    )
+
+
+def _picks_terms(node: Query) -> bool:
+    """These choose among the terms of the whole shard."""
+    return isinstance(node, Fuzzy) or (isinstance(node, MultiTerm) and "top_terms" in str(node.rewrite))
