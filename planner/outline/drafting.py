@@ -36,9 +36,14 @@ class Shard(NamedTuple):
 
 
 def draft_plan(
-    body: Json, ctx: Context, shards: Callable[[Mapping], Sequence[Shard]] | None = None, *, dfs: bool = False
+    body: Json,
+    ctx: Context,
+    shards: Callable[[Mapping], Sequence[Shard]] | None = None,
+    *,
+    shard_count: int | None = None,
+    dfs: bool = False,
 ) -> Plan:
-    """`shards` is given the mapping with the request's runtime fields."""
+    """`shards` is given the mapping with the request's runtime fields. `shard_count` is for where there are none."""
     request, tokens = parse_request(body), list[Tokens]()
     with ctx.inside("runtime_mappings"):
         mapping = ctx.mapping.with_runtime(request.runtime_mappings or {})
@@ -53,7 +58,9 @@ def draft_plan(
     lasting = _lasting_filters(request, ctx) if observed.uses_now else None
     known = shards(mapping) if shards else [Shard(None, NoStatistics())]
     queries = tuple(_query_plan(part, mapping, known, lasting) for part in parts_of(search))
-    phases = phases_of(search, len(known) if shards else mapping.settings["number_of_shards"], dfs=dfs)
+    phases = phases_of(
+        search, len(known) if shards else shard_count or mapping.settings["number_of_shards"], dfs=dfs
+    )
     waiting = () if shards else tuple(dict.fromkeys(_waiting(queries, search)))
     return Plan(
         tuple(dict.fromkeys(tokens)), queries, _aggregations(search, known[0]), tuple(phases), waiting

@@ -78,6 +78,12 @@ class Inquiry:
         options = self.options._replace(allow_partial_results=False)
         return plain(api.search(self.engine, self.targets, self.body | changes, options))
 
+    def profile(self) -> Json:
+        """That of a second run, since the first also imports modules and compiles kernels."""
+        self.response(profile=True)
+        profile: Json = self.response(profile=True)["profile"]
+        return profile
+
     def plan(self) -> Plan:
         """On each shard of the first index."""
         index = self.views[0].index
@@ -99,6 +105,10 @@ class Inquiry:
             return Standing(id, address, rank, hit["_explanation"], True)
         (explanation,) = fleet.shards[address.place].explain([address.doc])
         return Standing(id, address, rank, plain(explanation.to_json()), explanation.matched, hit.get("sort"))
+
+    @property
+    def ranks_all_hits(self) -> bool:
+        return len(self._deep_search[1].page) < DEEPEST_RANK
 
     def searcher(self, place: int, mapping: Mapping | None = None) -> Searcher:
         view, now = self.views[place], self.engine.clock.millis()

@@ -1,0 +1,100 @@
+"""One document under examination: which clauses it matches, and what it holds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import orjson
+
+from esplan.executor.explanation import Explanation
+from esplan.executor.fetch import fetch_hits
+from esplan.executor.nesting import children_of
+from esplan.executor.searcher import Searcher
+from esplan.grammar.request import parse_request
+from esplan.planner.context import Context
+from esplan.planner.fetch import compile_fetch
+from esplan.planner.outline.display import listed
+from esplan.planner.outline.wording import readable
+from esplan.planner.tree import MatchAll, Query
+from esplan.runtime import bitsets
+from esplan.runtime.json import Json, dumps
+from esplan.schema.analysis.values import field_texts, indexing_analyzer
+from esplan.schema.fields import FieldType
+from esplan.schema.source import objects_at, values_at
+from esplan.storage.snapshot import Leaf
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A whole document, or one of its nested objects, whose path is then `level`."""
+
+    searcher: Searcher
+    leaf: Leaf
+    row: int
+    id: str
+    source: Json
+    level: str | None = None
+
+    @classmethod
+    def at(cls, searcher: Searcher, doc: int) -> Self:
+        leaf, row = searcher.locate(doc)
+        (id,), (source,) = leaf.segment.ids([row]), leaf.segment.sources([row])
+        return cls(searcher, leaf, row, id, orjson.loads(source or b"{}"))
+
+    def matches(self, query: Query) -> bool:
+        rows = np.array([self.row], np.int32)
+        within = bitsets.from_docs(rows, self.leaf.segment.row_count)
+        found = self.searcher.matching(self.searcher.plan(query, scores=False), self.leaf, within)
+        return bool(bitsets.contains(found, rows)[0])
+
+    def explain(self, query: Query) -> Explanation:
+        return self.searcher.explain(self.searcher.plan(query, scores=True), self.leaf, self.row)
+
+    def objects(self, path: str) -> list[Suspect]:
+        rows = children_of(self.leaf.segment, np.array([self.row], np.int32), self.level, path)[0]
+        pairs = zip(rows.tolist(), objects_at(self.source, path), strict=False)
+        return [replace(self, row=row, source={path: source}, level=path) for row, source in pairs]
+
+    def name(self, query: Query) -> str:
+        return readable(query, self.searcher.mapping)
+
+    def holdings(self, fields: Sequence[str], *, positions: bool = False) -> str:
+        """Tokens for text, and otherwise the values as they were written."""
+        held = {name: self._holding(self.searcher.mapping.field(name), positions) for name in fields}
+        return "; ".join(text if len(held) == 1 else f"{name}: {text}" for name, text in held.items())
+
+    def _holding(self, field: FieldType | None, positions: bool) -> str:
+        if field is None:
+            return "no such field in the mapping"
+        if field.nested_path and field.nested_path != self.level:
+            return f"nothing outside a `nested` query on `{field.nested_path}`"
+        if field.metadata or field.runtime is not None:
+            return self.id if field.kind == "id" else self._computed(field)
+        values = [value for path in field.source_paths for value in values_at(self.source, path)]
+        if all(value in (None, []) for value in values):
+            return "no value"
+        if field.kind in ("text", "keyword"):
+            return _tokens(field, self.source, positions)
+        return ", ".join(dumps(value).decode() for value in values)
+
+    def _computed(self, field: FieldType) -> str:
+        request, searcher = parse_request({"_source": False, "fields": [field.name]}), self.searcher
+        plan = compile_fetch(request, Context(searcher.mapping, searcher.now, searcher.index), MatchAll())
+        (hit,) = fetch_hits(plan, searcher, [self.leaf.base + self.row]) if self.level is None else ({},)
+        values = hit.get("fields", {}).get(field.name, [])
+        return ", ".join(dumps(value).decode() for value in values) or "no value"
+
+
+def _tokens(field: FieldType, source: Json, positions: bool) -> str:
+    texts = field_texts(field, source)
+    if not texts:
+        return (
+            f"no value within ignore_above ({field.ignore_above})" if field.kind == "keyword" else "no value"
+        )
+    tokens = indexing_analyzer(field).tokens_of_values(texts, field.position_increment_gap)
+    if positions:
+        return listed([f"{token.term}@{token.position}" for token in tokens])
+    return listed(list(dict.fromkeys(token.term for token in tokens)))
