@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from esplan.executor.explanation import Explanation, match
-from esplan.planner.printing import java_float
 from esplan.planner.similarity import TermWeight, idf
 from esplan.runtime.arrays import F32, Array, frozen
 from esplan.runtime.kernel import kernel
 from esplan.schema.norms import LENGTHS
+from esplan.schema.numbers import java_float
 from esplan.storage.postings import Postings
 
 ONE = np.float32(1)

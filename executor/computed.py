@@ -9,10 +9,10 @@ import numpy as np
 
 from esplan.executor.explanation import Explanation, match, no_match
 from esplan.planner.physical import Computed
-from esplan.planner.printing import java_float
 from esplan.planner.tree import Query
 from esplan.runtime.arrays import F32, I32, U64
 from esplan.runtime.errors import Unsupported
+from esplan.schema.numbers import java_float
 from esplan.storage.snapshot import Leaf
 
 if TYPE_CHECKING:

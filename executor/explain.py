@@ -14,9 +14,9 @@ from esplan.executor.core import driver
 from esplan.executor.explanation import Explanation, match, no_match
 from esplan.planner import physical
 from esplan.planner.physical import Operator
-from esplan.planner.printing import java_double, java_float
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import Array, frozen
+from esplan.schema.numbers import java_double, java_float
 from esplan.storage.snapshot import Leaf
 
 if TYPE_CHECKING:

@@ -5,13 +5,9 @@ from typing import Any
 from pydantic import Field, model_validator
 
 from esplan.grammar.base import Count, Flag, Integer, Model, OneOrMany, as_text
+from esplan.grammar.faults import invalid_request
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
-
-
-def invalid_request(*faults: str) -> EsplanError:
-    listed = "".join(f"{number}: {fault};" for number, fault in enumerate(faults, 1))
-    return EsplanError(f"Validation Failed: {listed}", "action_request_validation_exception")
 
 
 class AliasDefinition(Model):

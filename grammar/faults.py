@@ -68,6 +68,12 @@ def malformed(reason: str, *at: str | int, code: str = "malformed", help: str | 
     return EsplanError(reason, PARSING, code=code, at=at, help=help)
 
 
+def invalid_request(*faults: str, **details: Any) -> EsplanError:
+    """A request whose parts are well formed, but missing or at odds. `details` are EsplanError's."""
+    listed = "".join(f"{number}: {fault};" for number, fault in enumerate(faults, 1))
+    return EsplanError(f"Validation Failed: {listed}", "action_request_validation_exception", **details)
+
+
 def closest(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 

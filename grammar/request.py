@@ -6,7 +6,7 @@ from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from esplan.grammar.aggregations import Aggregations
 from esplan.grammar.base import INT_MAX, Count, Flag, Integer, Model, Number, OneOrMany, Scalar, keys_of
-from esplan.grammar.faults import PARSING, closest, parse
+from esplan.grammar.faults import PARSING, closest, invalid_request, parse
 from esplan.grammar.hits import Collapse, HitOptions, InnerHits
 from esplan.grammar.queries import AnyQuery
 from esplan.grammar.queries.base import UNSUPPORTED_QUERIES, Boost, query_models
@@ -91,9 +91,9 @@ class SearchRequest(HitOptions):
     @model_validator(mode="after")
     def _retriever_stands_alone(self) -> Self:
         if self.retriever and (others := [key for key in _NOT_WITH_RETRIEVER if getattr(self, key)]):
-            reason = f"Validation Failed: 1: cannot specify [retriever] and [{', '.join(others)}];"
+            reason = f"cannot specify [retriever] and [{', '.join(others)}]"
             help = f"move `{others[0]}` into a retriever"
-            raise EsplanError(reason, "action_request_validation_exception", at=(others[0],), help=help)
+            raise invalid_request(reason, at=(others[0],), help=help)
         return self
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from esplan.grammar.faults import invalid_request
 from esplan.grammar.hits import FieldAndFormat, HitOptions, SourceFilter
 from esplan.grammar.mappings import LookupOptions
 from esplan.planner.context import Context
@@ -97,13 +98,9 @@ def _add_stored(plan: FetchPlan, model: HitOptions, ctx: Context) -> None:
         if len(patterns) > 1:
             raise EsplanError("cannot combine _none_ with other fields")
         if model.source and model.source.enabled:
-            raise _invalid("[stored_fields] cannot be disabled if [_source] is requested")
+            raise invalid_request("[stored_fields] cannot be disabled if [_source] is requested")
         if model.fields:
-            raise _invalid("[stored_fields] cannot be disabled when using the [fields] option")
-
-
-def _invalid(reason: str) -> EsplanError:
-    return EsplanError(f"Validation Failed: 1: {reason};", "action_request_validation_exception")
+            raise invalid_request("[stored_fields] cannot be disabled when using the [fields] option")
 
 
 def _add_fields(plan: FetchPlan, requests: tuple[FieldAndFormat, ...], ctx: Context) -> None:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from esplan.planner import physical, tree
 from esplan.planner.physical import Operator
-from esplan.planner.printing import float32, java_float
 from esplan.planner.similarity import TermWeight, weigh
 from esplan.planner.statistics import Statistics
 from esplan.runtime.errors import EsplanError
+from esplan.schema.numbers import float32, java_float
 
 if TYPE_CHECKING:
     from esplan.schema.mapping import Mapping

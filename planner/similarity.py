@@ -4,8 +4,8 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
-from esplan.planner.printing import float32
 from esplan.planner.statistics import FieldTotals
+from esplan.schema.numbers import float32
 from esplan.schema.settings import Similarity
 
 

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from esplan.grammar import sort as models
 from esplan.planner.compiler import compile_query
 from esplan.planner.context import Context
-from esplan.planner.printing import float32, java_float
 from esplan.planner.tree import Query, Value
 from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.schema.fields import FieldType, ValueFormat
+from esplan.schema.numbers import float32, java_float
 
 if TYPE_CHECKING:
     from esplan.planner.scripts.compiled import CompiledScript

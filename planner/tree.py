@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, TypeAlias
 
-from esplan.planner.printing import float32, java_double, java_float
+from esplan.schema.numbers import float32, java_double, java_float
 
 Value: TypeAlias = int | float | bytes  # as a column holds it
 

@@ -16,10 +16,10 @@ from esplan.grammar.queries.patterns import RegexpQuery
 from esplan.grammar.request import parse_request
 from esplan.planner.compiler import compile_query
 from esplan.planner.context import Context
-from esplan.planner.gaps import allow_for_gaps
 from esplan.planner.lint import Rule, all_rules, lint
+from esplan.planner.lint.gaps import allow_for_gaps
+from esplan.planner.lint.pruning import Pruned
 from esplan.planner.lint.sites import Compiled, Site, sites_of
-from esplan.planner.pruning import Pruned
 from esplan.planner.request import compile_request
 from esplan.planner.tree import Query
 from esplan.runtime.errors import EsplanError

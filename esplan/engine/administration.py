@@ -11,8 +11,8 @@ from esplan.engine.index import Index
 from esplan.engine.node import Engine
 from esplan.engine.resize import check_resize, copy_documents
 from esplan.engine.targets import IndicesOptions
-from esplan.grammar.administration import IndexDefinition, invalid_request
-from esplan.grammar.faults import parse
+from esplan.grammar.administration import IndexDefinition
+from esplan.grammar.faults import invalid_request, parse
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 from esplan.schema.known_settings import lookup

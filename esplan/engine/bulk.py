@@ -14,7 +14,7 @@ from esplan.engine.items import Items
 from esplan.engine.node import Engine
 from esplan.engine.targets import DocumentTarget
 from esplan.engine.writes import Refresh, Write
-from esplan.grammar.administration import invalid_request
+from esplan.grammar.faults import invalid_request
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 from esplan.runtime.patience import may_block

@@ -16,9 +16,8 @@ from esplan.engine.search.api import scan
 from esplan.engine.search.options import DEFAULT_OPTIONS, SearchOptions
 from esplan.engine.targets import Target
 from esplan.engine.writes import Action, Write
-from esplan.grammar.administration import invalid_request
 from esplan.grammar.by_query import DeleteByQuery, Limits, Reindex, ReindexDestination, UpdateByQuery
-from esplan.grammar.faults import parse
+from esplan.grammar.faults import invalid_request, parse
 from esplan.grammar.hits import SourceFilter
 from esplan.grammar.scripts import Script
 from esplan.runtime.errors import EsplanError

@@ -9,8 +9,8 @@ from esplan.engine.catalog import Catalog, Entry
 from esplan.engine.names import check_index_name, invalid_index_name, resolve_date_math
 from esplan.engine.options import EngineOptions
 from esplan.engine.resolution import index_not_found
-from esplan.grammar.administration import IndexDefinition, invalid_request
-from esplan.grammar.faults import parse
+from esplan.grammar.administration import IndexDefinition
+from esplan.grammar.faults import invalid_request, parse
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 from esplan.runtime.wildcards import matches

@@ -10,7 +10,7 @@ from esplan.engine.search.compiling import context_for
 from esplan.engine.targets import Target
 from esplan.executor.searcher import Searcher
 from esplan.grammar.base import Model, OneOrMany
-from esplan.grammar.faults import parse
+from esplan.grammar.faults import invalid_request, parse
 from esplan.grammar.queries import parse_query
 from esplan.planner.compiler import compile_query
 from esplan.planner.context import Context
@@ -85,7 +85,7 @@ def _checked(options: FieldCapsOptions, request: _Body) -> FieldCapsOptions:
             "the [fields] request parameter"
         )
     if not options.fields and not request.fields:
-        raise EsplanError("Validation Failed: 1: no fields specified;", "action_request_validation_exception")
+        raise invalid_request("no fields specified")
     if unknown := set(options.filters) - _FILTERS.keys():
         raise EsplanError(f"Unknown field caps filter [{min(unknown)}]")
     return options._replace(fields=options.fields or request.fields)

@@ -14,7 +14,7 @@ import numpy as np
 from esplan.engine.options import EngineOptions
 from esplan.engine.routing import Router
 from esplan.engine.shard import Shard
-from esplan.grammar.administration import invalid_request
+from esplan.grammar.faults import invalid_request
 from esplan.runtime.arrays import I64
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json

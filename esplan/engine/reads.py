@@ -9,9 +9,8 @@ from esplan.engine.node import Engine
 from esplan.engine.shard import Shard
 from esplan.engine.versions import version_conflict
 from esplan.executor.fetch.document import document_parts
-from esplan.grammar.administration import invalid_request
 from esplan.grammar.documents import Get, MultiGet
-from esplan.grammar.faults import parse
+from esplan.grammar.faults import invalid_request, parse
 from esplan.grammar.hits import SourceFilter
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from esplan.grammar.faults import parse
+from esplan.grammar.faults import invalid_request, parse
 from esplan.grammar.scripts import ExecuteScript, PutScript, Script, SearchTemplate
 from esplan.planner.scripts.compiled import Purpose, load_script, parse_source
 from esplan.runtime.errors import EsplanError, Unsupported
@@ -23,11 +23,11 @@ _PURPOSES = {purpose.value[0]: purpose for purpose in Purpose}
 def put_script(engine: Engine, id: str, body: Json, context: str | None = None) -> None:
     """Without a `context`, only the syntax can be checked."""
     if "#" in id:
-        raise _invalid("id cannot contain '#' for stored script")
+        raise invalid_request("id cannot contain '#' for stored script")
     script = parse(PutScript, body).script
     stored: Json = {"lang": script.lang, "source": _as_text(script.source)}
     if script.lang == "mustache":
-        from esplan.planner import mustache
+        from esplan.planner.scripts import mustache
 
         mustache.parse(stored["source"])
         stored["options"] = script.options or {"content_type": "application/json;charset=utf-8"}
@@ -59,13 +59,13 @@ def delete_script(engine: Engine, id: str) -> None:
 
 def render_template(engine: Engine, body: Json) -> Json:
     """The search request that a template and its parameters stand for."""
-    from esplan.planner.mustache import Renderer
+    from esplan.planner.scripts.mustache import Renderer
 
     template = parse(SearchTemplate, body)
     if template.source is not None:
         source = _as_text(template.source)
     elif template.id is None:
-        raise _invalid("template is missing")
+        raise invalid_request("template is missing")
     elif (stored := engine.stored_script(template.id))["lang"] == "mustache":
         source = stored["source"]
     else:
@@ -88,7 +88,7 @@ def execute(engine: Engine, body: Json) -> Json:
     """`_scripts/painless/_execute`."""
     request = parse(ExecuteScript, body)
     if request.script.source is None:
-        raise _invalid("only inline scripts are supported")
+        raise invalid_request("only inline scripts are supported")
     if request.context == "painless_test":
         from esplan.planner.scripts.values import to_text
 
@@ -99,13 +99,9 @@ def execute(engine: Engine, body: Json) -> Json:
     from esplan.engine.script_trials import try_on_document
 
     if request.context_setup is None:
-        raise _invalid("index is a required parameter for current context")
+        raise invalid_request("index is a required parameter for current context")
     return {"result": try_on_document(engine, request.script, request.context, request.context_setup)}
 
 
 def _as_text(source: str | dict[str, Any]) -> str:
     return source if isinstance(source, str) else orjson.dumps(source).decode()
-
-
-def _invalid(fault: str) -> EsplanError:
-    return EsplanError(f"Validation Failed: 1: {fault};", "action_request_validation_exception")

@@ -7,14 +7,8 @@ from typing import Any
 
 from esplan.engine.aliases import alias_json
 from esplan.engine.catalog import Catalog
-from esplan.grammar.administration import (
-    ComponentTemplate,
-    IndexDefinition,
-    IndexTemplate,
-    LegacyTemplate,
-    invalid_request,
-)
-from esplan.grammar.faults import parse
+from esplan.grammar.administration import ComponentTemplate, IndexDefinition, IndexTemplate, LegacyTemplate
+from esplan.grammar.faults import invalid_request, parse
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 from esplan.runtime.wildcards import matches, matches_any

@@ -9,8 +9,7 @@ import numpy as np
 
 from esplan.engine import reads
 from esplan.engine.node import Engine
-from esplan.grammar.administration import invalid_request
-from esplan.grammar.faults import parse
+from esplan.grammar.faults import invalid_request, parse
 from esplan.grammar.termvectors import MultiTermVectors, TermFilter, TermVectors
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json, plain

@@ -10,9 +10,8 @@ from esplan.engine.index import Index
 from esplan.engine.node import Engine
 from esplan.engine.versions import require_unchanged
 from esplan.engine.writes import Write
-from esplan.grammar.administration import invalid_request
 from esplan.grammar.documents import Update
-from esplan.grammar.faults import parse
+from esplan.grammar.faults import invalid_request, parse
 from esplan.grammar.hits import SourceFilter
 from esplan.grammar.scripts import Script
 from esplan.runtime.errors import EsplanError

@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from esplan.runtime.errors import EsplanError
-from esplan.schema.numbers import as_text, java_text, parse_number
+from esplan.schema.numbers import as_text, java_double, parse_number
 
 LAT_STEP, LON_STEP = 180 / 2**32, 360 / 2**32  # Lucene's grid, in degrees.
 GEOHASH_DIGITS = "0123456789bcdefghjkmnpqrstuvwxyz"
@@ -84,7 +84,7 @@ def parse_point(value: Any, *, ignore_z: bool = True) -> tuple[float, float]:
 def check_point(lat: float, lon: float, name: str) -> None:
     for axis, angle, limit in (("latitude", lat, 90), ("longitude", lon, 180)):
         if not abs(angle) <= limit:
-            raise EsplanError(f"illegal {axis} value [{java_text(angle)}] for {name}", code="bad-point")
+            raise EsplanError(f"illegal {axis} value [{java_double(angle)}] for {name}", code="bad-point")
 
 
 def _from_object(point: dict[str, Any], ignore_z: bool) -> tuple[float, float]:

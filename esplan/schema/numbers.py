@@ -9,6 +9,7 @@ from typing import Any
 from esplan.runtime.errors import EsplanError
 
 LONG_MIN, LONG_MAX = -(2**63), 2**63 - 1
+FLOAT32_MAX = 3.4028234663852886e38
 _NUMBER = re.compile(
     r"\s*([+-]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|Infinity|NaN))[dDfF]?\s*"
 )
@@ -57,9 +58,14 @@ def shortest_float32(value: float) -> float:
     return next((short for n in range(1, 10) if float32(short := float(f"{value:.{n}g}")) == value), value)
 
 
-def java_text(value: float, *, single: bool = False) -> str:
-    """As `Double.toString` prints it, or with `single` as `Float.toString` does."""
-    value = shortest_float32(value) if single else float(value)
+def java_float(value: float) -> str:
+    """As `Float.toString` prints it."""
+    return java_double(shortest_float32(value))
+
+
+def java_double(value: float) -> str:
+    """As `Double.toString` prints it."""
+    value = float(value)
     if not math.isfinite(value):
         return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
     if value == 0 or 1e-3 <= abs(value) < 1e7:
@@ -77,5 +83,5 @@ def as_text(value: Any) -> str:
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(as_text, value)) + "]"
     if isinstance(value, float):
-        return java_text(value)
+        return java_double(value)
     return "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)

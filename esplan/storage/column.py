@@ -11,7 +11,8 @@ import numpy as np
 
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I32, U64, Array, frozen
-from esplan.storage.ragged import changes, lengths_of, spans, stable_order, starts_of
+from esplan.runtime.patience import spend
+from esplan.storage.ragged import changes, gather, lengths_of, spans, stable_order, starts_of
 from esplan.storage.terms import Terms
 
 
@@ -116,6 +117,17 @@ class Column:
         first = 0 if low is None else (bisect_left if include_low else bisect_right)(values, low)
         end = len(values) if high is None else (bisect_right if include_high else bisect_left)(values, high)
         return first, max(first, end)
+
+    def rows_holding(self, ordinals: Array) -> U64:
+        """The rows that have one of the values that `ordinals` stand for."""
+        if self.rows_by_value is not None:
+            spend(int((self.before[ordinals + 1] - self.before[ordinals]).sum()) * 10)
+            return bitsets.from_docs(gather(self.rows_by_value, self.before, ordinals)[0], self.row_count)
+        spend(len(self.ords) * 10)
+        wanted = np.zeros(len(self.values), np.bool_)
+        wanted[ordinals] = True
+        rows, held = self.pairs()
+        return bitsets.from_docs(rows[wanted[held]], self.row_count)
 
     def present(self) -> U64:
         """The rows that have a value."""

@@ -12,6 +12,7 @@ from esplan.runtime.json import Json
 from esplan.storage.column import Column
 from esplan.storage.file import SegmentFile
 from esplan.storage.ids import Ids, keys_of
+from esplan.storage.memo import Memo
 from esplan.storage.postings import Postings
 from esplan.storage.ragged import spans
 from esplan.storage.sources import Sources
@@ -70,7 +71,7 @@ class Segment:
             lambda name, part: Column(part.pop("values") if "values" in part else terms[name], **part),
         )
         self.vectors = Parts(file, "vectors", lambda _, part: Vectors(**part))
-        self.derived: dict[Any, Any] = {}  # What searches work out once and keep.
+        self.derived = Memo()  # What searches work out once and keep.
 
     def __repr__(self) -> str:
         return f"<segment {self.name} of {self.row_count} rows>"

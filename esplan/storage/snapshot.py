@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I64, U64, frozen
+from esplan.storage.memo import Memo
 from esplan.storage.segment import Segment
 
 
@@ -48,7 +48,7 @@ class Snapshot:
     """Deletions go by sequence number, which names a document wherever merges have put it."""
 
     leaves: tuple[Leaf, ...]
-    derived: dict[Any, Any] = field(default_factory=dict)  # What searches work out once and keep.
+    derived: Memo = field(default_factory=Memo)  # What searches work out once and keep.
 
     @classmethod
     def of(cls, leaves: Iterable[Leaf]) -> Snapshot:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from esplan.runtime.arrays import I32, I64, U8, U64, Array, frozen
+from esplan.storage.memo import Memo
 from esplan.storage.ragged import changes, gather, lengths_of, starts_of
 
 _LEADING_BYTES = np.array([(1 << 64) - (1 << (64 - 8 * count)) for count in range(9)], np.uint64)
@@ -23,7 +24,7 @@ class Terms:
     blob: U8
     starts: I64
     prefixes: U64
-    derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)  # What searches keep.
+    derived: Memo = field(default_factory=Memo, init=False, repr=False)  # What searches keep.
     _views: tuple[memoryview, memoryview, memoryview] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:

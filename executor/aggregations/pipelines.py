@@ -14,11 +14,11 @@ from esplan.executor.aggregations.statistics import value_results
 from esplan.planner.aggregations import pipelines as nodes
 from esplan.planner.aggregations.paths import Path
 from esplan.planner.aggregations.tree import Pipeline
-from esplan.planner.printing import java_double
 from esplan.runtime.arrays import F64
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json, dumps
 from esplan.runtime.patience import PYTHON_STEP, spend
+from esplan.schema.numbers import java_double
 from esplan.schema.source import values_at
 
 

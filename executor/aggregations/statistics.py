@@ -8,9 +8,9 @@ import numpy as np
 from esplan.executor.aggregations.grouped import Summary
 from esplan.planner.aggregations.metrics import BOUNDS, SPREADS, STATS
 from esplan.planner.aggregations.sources import Format
-from esplan.planner.printing import java_double
 from esplan.runtime.arrays import F64, Array
 from esplan.runtime.json import Json
+from esplan.schema.numbers import java_double
 
 Numbers = dict[str, Array]
 

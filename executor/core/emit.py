@@ -22,9 +22,9 @@ from esplan.executor.core.program import ProgramWriter
 from esplan.executor.lookups import lookup_rows
 from esplan.planner import physical
 from esplan.planner.physical import Operator
-from esplan.planner.printing import float32
 from esplan.planner.similarity import TermWeight
 from esplan.runtime.arrays import U64
+from esplan.schema.numbers import float32
 
 E = TypeVar("E", bound=Callable[..., float])
 Scale = float | None

@@ -10,13 +10,13 @@ import numpy as np
 from esplan.executor.dictionary.fuzzy import within_edits
 from esplan.executor.dictionary.intersect import matching_ordinals
 from esplan.planner.context import MAX_CLAUSES
-from esplan.planner.printing import float32
 from esplan.planner.queries.fuzzy import Fuzzy
 from esplan.planner.queries.patterns import MultiTerm, Pattern, Prefix
 from esplan.planner.tree import Range, Term
 from esplan.runtime.arrays import Array
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.patience import PYTHON_STEP, spend
+from esplan.schema.numbers import float32
 from esplan.storage.postings import Postings
 from esplan.storage.snapshot import Leaf
 from esplan.storage.terms import Terms

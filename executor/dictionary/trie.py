@@ -36,13 +36,14 @@ class Trie(NamedTuple):
 
 def trie_of(terms: Terms) -> Trie:
     """Requires at least one term."""
-    if Trie not in terms.derived:
-        room = np.empty((len(Trie._fields) + 1, len(terms.blob) + 2), np.int32)  # Mostly never touched.
-        build = launch(_build, len(terms) * 50)
-        count = build(terms.blob, terms.starts, terms.prefixes, Trie(*room[1:]), room[0])
-        terms.derived[Trie] = Trie(*frozen(room[1:, : count + 1].copy()))
-    trie: Trie = terms.derived[Trie]
-    return trie
+    return terms.derived.once(Trie, lambda: _new_trie(terms))
+
+
+def _new_trie(terms: Terms) -> Trie:
+    room = np.empty((len(Trie._fields) + 1, len(terms.blob) + 2), np.int32)  # Mostly never touched.
+    build = launch(_build, len(terms) * 50)
+    count = build(terms.blob, terms.starts, terms.prefixes, Trie(*room[1:]), room[0])
+    return Trie(*frozen(room[1:, : count + 1].copy()))
 
 
 @kernel

@@ -5,12 +5,12 @@ import numpy as np
 from esplan.executor import bm25
 from esplan.executor.computed import Run, Scored, compute, explain_computed
 from esplan.executor.explanation import Explanation, match, no_match
-from esplan.planner.printing import java_float
 from esplan.planner.queries.combined_fields import CombinedTerm
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F32, I32, U8
 from esplan.runtime.patience import spend
 from esplan.schema import norms
+from esplan.schema.numbers import java_float
 from esplan.storage.segment import Segment
 
 _LENGTHS = np.array(norms.LENGTHS, np.float32)

@@ -11,12 +11,12 @@ import numpy as np
 from esplan.executor.computed import Run, Scored, compute, explain_computed, score_ceiling
 from esplan.executor.explanation import Explanation, match, no_match
 from esplan.planner.physical import Operator
-from esplan.planner.printing import java_float
-from esplan.planner.queries.function_score import FLOAT32_MAX, Function, FunctionScore
+from esplan.planner.queries.function_score import Function, FunctionScore
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F64, Array, Bools
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.patience import spend
+from esplan.schema.numbers import FLOAT32_MAX, java_float
 
 _STEPS_PER_VALUE = 8
 _SCORE_MODES: dict[str, Callable[[Any, Any], Any]] = {

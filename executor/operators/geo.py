@@ -6,7 +6,6 @@ from itertools import pairwise
 import numpy as np
 
 from esplan.executor.computed import Run, compute
-from esplan.executor.holders import rows_holding
 from esplan.planner.queries.geo import GeoBox, GeoDistance, GeoPolygon, GeoShape
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F64, I64, U64, Array, Bools
@@ -29,7 +28,7 @@ def _points_inside(shape: GeoShape, run: Run) -> U64:
         ordinals = ordinals[arc_distance(shape.lat, shape.lon, *geo.decode(points[ordinals])) <= shape.metres]
     elif isinstance(shape, GeoPolygon):
         ordinals = ordinals[_in_polygon(shape, *geo.decode(points[ordinals]))]
-    return rows_holding(column, ordinals)
+    return column.rows_holding(ordinals)
 
 
 def _in_box(points: I64, box: GeoBox | geo.Box) -> Array:

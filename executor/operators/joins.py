@@ -1,5 +1,6 @@
 """Running and explaining nested, has_child and has_parent queries."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,11 @@ from esplan.executor.explanation import Explanation, match, no_match
 from esplan.executor.nesting import children_of, level_bits, level_rows, parents_of
 from esplan.executor.searcher import Searcher
 from esplan.planner.physical import Operator
-from esplan.planner.printing import java_float
 from esplan.planner.queries.joins import Join, Nested
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F32, I32, U64, Array
 from esplan.runtime.patience import spend
+from esplan.schema.numbers import java_float
 from esplan.storage.ragged import changes, lengths_of, run_starts, stable_order
 from esplan.storage.snapshot import Leaf
 from esplan.storage.terms import Terms
@@ -89,20 +90,18 @@ def _explain_nested(query: Nested, run: Run, row: int, score: np.float32 | None)
 
 def join_keys(searcher: Searcher, field: str, leaf: Leaf, rows: Array) -> I32:
     """For each of `rows`, a number that stands for its value of `field` throughout the shard, or -1."""
-    derived, key = searcher.snapshot.derived, ("join keys", field)
-    if key not in derived:
-        held = {
-            leaf: postings.terms for leaf in searcher.leaves if (postings := leaf.segment.postings.get(field))
-        }
-        spend(sum(map(len, held.values())) * 500)
-        tables = Terms.union(list(held.values()))[1] if held else []
-        derived[key] = {
-            leaf: np.append(table, np.int32(-1)) for leaf, table in zip(held, tables, strict=True)
-        }
-    if leaf not in derived[key]:
+    tables = searcher.snapshot.derived.once((join_keys, field), lambda: _key_tables(searcher.leaves, field))
+    if leaf not in tables:
         return np.full(len(rows), -1, np.int32)
-    keys: I32 = derived[key][leaf][leaf.segment.columns[field].ords[rows]]
-    return keys
+    return tables[leaf].take(leaf.segment.columns[field].ords[rows])
+
+
+def _key_tables(leaves: Sequence[Leaf], field: str) -> dict[Leaf, I32]:
+    """For each leaf, the key of each ordinal, and then -1 for the ordinal that means none."""
+    held = {leaf: postings.terms for leaf in leaves if (postings := leaf.segment.postings.get(field))}
+    spend(sum(map(len, held.values())) * 500)
+    tables = Terms.union(list(held.values()))[1] if held else []
+    return {leaf: np.append(table, np.int32(-1)) for leaf, table in zip(held, tables, strict=True)}
 
 
 def _joined(query: Join, run: Run) -> Groups:

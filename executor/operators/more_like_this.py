@@ -8,11 +8,11 @@ from esplan.executor.computed import expand
 from esplan.executor.searcher import Searcher
 from esplan.grammar.queries.options import required_matches
 from esplan.planner.context import MAX_CLAUSES
-from esplan.planner.printing import float32
 from esplan.planner.queries.more_like_this import MoreLikeThis, Sample
 from esplan.planner.tree import Bool, MatchNone, Query, Term, boosted
 from esplan.runtime import bitsets
 from esplan.runtime.patience import PYTHON_STEP, spend
+from esplan.schema.numbers import float32
 
 
 @dataclass(frozen=True, slots=True, order=True)

@@ -2,7 +2,6 @@
 
 from esplan.executor.computed import Run, compute, expand
 from esplan.executor.dictionary.expansion import Expansion, expansions, ordinals_of, top_size
-from esplan.executor.holders import rows_holding
 from esplan.executor.searcher import Searcher
 from esplan.planner.context import MAX_CLAUSES
 from esplan.planner.lower import BlendedTerm
@@ -55,7 +54,7 @@ def _rows_with_terms(query: MultiTerm, run: Run) -> U64:
             spend(int(postings.doc_freq[ordinals].sum()) * 5)
             return postings.union(ordinals)
     elif (column := run.searcher.column(run.leaf, query.field)) and isinstance(column.values, Terms):
-        return rows_holding(column, ordinals_of(query, column.values))
+        return column.rows_holding(ordinals_of(query, column.values))
     return bitsets.empty(segment.row_count)
 
 

@@ -8,6 +8,7 @@ import orjson
 
 from esplan.executor.computed import NO_MATCHES, Run, Scored, compute, explain_computed
 from esplan.executor.explanation import Explanation, match, no_match
+from esplan.executor.loose_documents import searcher_over
 from esplan.executor.searcher import Searcher
 from esplan.grammar.queries import parse_query
 from esplan.planner.compiler import compile_query
@@ -16,16 +17,12 @@ from esplan.planner.physical import Operator
 from esplan.planner.queries.percolate import Percolate, needed_terms
 from esplan.planner.tree import Query, Term
 from esplan.runtime import bitsets
-from esplan.runtime.arrays import I64, frozen
+from esplan.runtime.arrays import I64
 from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.runtime.json import Json
 from esplan.runtime.patience import may_block
-from esplan.schema.documents import parse_documents
 from esplan.schema.source import values_at
-from esplan.storage.build import Documents, build_segment
-from esplan.storage.ids import keys_of
 from esplan.storage.segment import Segment
-from esplan.storage.snapshot import Leaf, Snapshot
 
 SLOT_FIELD = "_percolator_document_slot"
 
@@ -41,16 +38,9 @@ class _Candidates:
     def __init__(self, query: Percolate, outer: Searcher) -> None:
         may_block()
         self.field, self.outer = query.field, outer
-        sources, numbers = list(query.documents), np.arange(len(query.documents))
-        ids = [str(number) for number in numbers]
-        batch, errors, mapping = parse_documents(outer.mapping, sources, ids)
-        if errors:
-            raise errors[min(errors)]
-        documents = Documents(batch, ids, keys_of(ids), sources, [None] * len(ids), numbers + 1, numbers)
-        segment = build_segment("percolated", mapping, [documents])
-        live = frozen(bitsets.full(segment.row_count))
-        self.leaf = Leaf(segment, 0, live, live if segment.roots is None else segment.roots, len(ids))
-        self.searcher = Searcher(Snapshot((self.leaf,)), mapping, outer.index, now=outer.now)
+        self.searcher = searcher_over(query.documents, outer.mapping, outer.index, outer.now)
+        (self.leaf,) = self.searcher.leaves
+        segment = self.leaf.segment
         self.terms = {
             Term(name, term.decode()) for name, held in segment.postings.items() for term in held.terms
         }

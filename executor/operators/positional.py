@@ -14,12 +14,12 @@ from esplan.executor.positional.places import places_in
 from esplan.executor.positional.spans import find_spans
 from esplan.executor.positional.stretches import Places, frequencies
 from esplan.executor.searcher import Searcher
-from esplan.planner.printing import java_float
 from esplan.planner.queries import positional  # noqa: F401  Registers the plans that run here.
 from esplan.planner.queries.intervals import Intervals
 from esplan.planner.queries.spans import Span, SpanMulti, SpanOr, SpanTerm
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F32, I32, Array
+from esplan.schema.numbers import java_float
 
 PIVOT = np.float32(1)  # The frequency of intervals that earns half the boost.
 

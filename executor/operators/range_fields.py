@@ -3,7 +3,7 @@
 import numpy as np
 
 from esplan.executor.computed import NO_MATCHES, Run, Scored, compute
-from esplan.planner.ranges import RangeRelation
+from esplan.planner.queries.range_fields import RangeRelation
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import U64
 from esplan.runtime.patience import spend

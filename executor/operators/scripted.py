@@ -7,11 +7,11 @@ import numpy as np
 from esplan.executor.computed import NO_MATCHES, Run, Scored, compute, explain_computed, score_ceiling
 from esplan.executor.explanation import Explanation, match, no_match
 from esplan.executor.operators.function_score import at_least, explain_min_score
-from esplan.planner.printing import java_float
 from esplan.planner.queries.scripted import Covering, ScriptFilter, ScriptScore
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F32, F64, I32, U64
 from esplan.runtime.errors import EsplanError
+from esplan.schema.numbers import java_float
 from esplan.storage.ragged import changes
 
 

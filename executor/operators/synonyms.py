@@ -5,10 +5,10 @@ import numpy as np
 from esplan.executor.bm25 import explain_score, explain_weight, norms_of, score_rows
 from esplan.executor.computed import NO_MATCHES, Run, Scored, compute, explain_computed, explain_constant
 from esplan.executor.explanation import Explanation, match, no_match
-from esplan.planner.printing import java_float
 from esplan.planner.tree import Synonyms
 from esplan.runtime.arrays import U64, Array
 from esplan.runtime.patience import spend
+from esplan.schema.numbers import java_float
 from esplan.storage.postings import Postings
 
 

@@ -14,7 +14,8 @@ from esplan.executor.positional.stretches import (
     points,
     row_start,
 )
-from esplan.planner.interval_sources import (
+from esplan.planner.scripts.values import to_java
+from esplan.planner.text.interval_sources import (
     AllOf,
     AnyOf,
     Extended,
@@ -25,7 +26,6 @@ from esplan.planner.interval_sources import (
     Source,
     Words,
 )
-from esplan.planner.scripts.values import to_java
 from esplan.runtime.arrays import I64, Bools
 from esplan.runtime.patience import PYTHON_STEP, spend
 

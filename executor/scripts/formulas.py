@@ -12,14 +12,14 @@ from esplan.executor.computed import Run, Scored
 from esplan.executor.explanation import Explanation, match
 from esplan.executor.scripts import randomness
 from esplan.executor.scripts.scores import explain_script, script_ceiling, script_scores
-from esplan.planner.decay import beyond, curve_constant, decayed
 from esplan.planner.queries.function_score import Decay, FieldFactor, Random
 from esplan.planner.scripts.compiled import CompiledScript
+from esplan.planner.scripts.decay import beyond, curve_constant, decayed
 from esplan.runtime.arrays import F64, Array
 from esplan.runtime.errors import EsplanError
 from esplan.schema import geo
 from esplan.schema.distances import arc_distance
-from esplan.schema.numbers import java_text
+from esplan.schema.numbers import java_double
 from esplan.storage.column import Column
 from esplan.storage.terms import Terms
 
@@ -111,7 +111,7 @@ def _refuse_factor(formula: FieldFactor, value: float | None, result: float) -> 
         help = "give the function a `missing` value"
         raise EsplanError(f"Missing value for field [{formula.field}]", "exception", help=help)
     if result < 0:
-        got = f"but got: [{java_text(result)}] for field value: [{java_text(value)}]"
+        got = f"but got: [{java_double(result)}] for field value: [{java_double(value)}]"
         log = formula.modifier
         advice = f"; consider using {log}1p or {log}2p instead of {log} to avoid negative scores"
         raise EsplanError(
@@ -188,26 +188,26 @@ def _select(mode: str, places: Array, distances: F64, count: int) -> F64:
 def _(formula: Decay, run: Run, row: int, value: float, inner: Explanation, name: str) -> Explanation:
     found = _numbers(run, formula.field)
     held = found[1].take(found[0].ordinals_of(row)).tolist() if found else []
-    offset = f"{java_text(formula.offset)}(=offset), 0)"
+    offset = f"{java_double(formula.offset)}(=offset), 0)"
     if isinstance(formula.origin, tuple):
         origin, *points = (
-            ", ".join(map(java_text, point)) for point in (formula.origin, *map(geo.decode, held))
+            ", ".join(map(java_double, point)) for point in (formula.origin, *map(geo.decode, held))
         )
         parts = [
             f"Math.max(arcDistance({point}(=doc value),{origin}(=origin)) - {offset}" for point in points
         ]
         distance = f"{formula.mode.upper()} of: [{', '.join(parts) or '0.0'}]"
     else:
-        origin = java_text(formula.origin)
+        origin = java_double(formula.origin)
         parts = [
-            f"Math.max(Math.abs({java_text(x)}(=doc value) - {origin}(=origin))) - {offset}" for x in held
+            f"Math.max(Math.abs({java_double(x)}(=doc value) - {origin}(=origin))) - {offset}" for x in held
         ]
         distance = f"{formula.mode.upper()}[{', '.join(parts) or '0.0'}]"
     constant = _constant(formula)
     words = {
-        "gauss": f"exp(-0.5*pow({distance},2.0)/{java_text(-constant)}",
-        "exp": f"exp(- {distance} * {java_text(-constant)}",
-        "linear": f"max(0.0, (({java_text(constant)} - {distance})/{java_text(constant)}",
+        "gauss": f"exp(-0.5*pow({distance},2.0)/{java_double(-constant)}",
+        "exp": f"exp(- {distance} * {java_double(-constant)}",
+        "linear": f"max(0.0, (({java_double(constant)} - {distance})/{java_double(constant)}",
     }[formula.shape]
     return match(value, f"Function for field {formula.field}:", match(value, _with_name(words, name)))
 
@@ -222,7 +222,7 @@ def _(formula: Random, run: Run, matches: Scored) -> F64:
         return np.full(len(matches.rows), randomness.fraction(seed))
     used, places = np.unique(_least_ordinals(column, matches.rows), return_inverse=True)
     values = column.take(used[used < len(column.values)])
-    texts = [x if type(x) is bytes else java_text(x) if type(x) is float else str(x) for x in values]
+    texts = [x if type(x) is bytes else java_double(x) if type(x) is float else str(x) for x in values]
     return np.append(randomness.of_texts(texts, seed), randomness.fraction(seed)).take(places)
 
 
@@ -230,7 +230,7 @@ def _(formula: Random, run: Run, matches: Scored) -> F64:
 def _(formula: CompiledScript, run: Run, matches: Scored) -> F64:
     results = script_scores(formula, run, matches)
     if (results < 0).any():
-        got = java_text(results[results < 0][0])
+        got = java_double(results[results < 0][0])
         raise EsplanError(f"script score function must not produce negative scores, but got: [{got}]")
     return results
 

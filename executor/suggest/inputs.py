@@ -36,15 +36,11 @@ class Inputs(NamedTuple):
 
 
 def inputs_of(segment: Segment, field: CompletionField, analysis: Analysis) -> Inputs:
-    key = ("completion", field.name)
-    if key not in segment.derived:
-        spend(segment.document_count * 20 * PYTHON_STEP)
-        segment.derived[key] = _collect(segment, field, analysis)
-    inputs: Inputs = segment.derived[key]
-    return inputs
+    return segment.derived.once((Inputs, field.name), lambda: _collect(segment, field, analysis))
 
 
 def _collect(segment: Segment, field: CompletionField, analysis: Analysis) -> Inputs:
+    spend(segment.document_count * 20 * PYTHON_STEP)
     analyzer, keyed = analysis.analyzer(field.options.analyzer), []
     for first in range(0, segment.document_count, _BATCH):
         rows = segment.rows_of(range(first, min(first + _BATCH, segment.document_count))).tolist()

@@ -10,8 +10,8 @@ from esplan.grammar.aggregations.base import ValueOptions
 from esplan.planner.aggregations.compiler import Site, compiles
 from esplan.planner.aggregations.sources import ANY, POINTS, WORDS, Format, Source, compile_source
 from esplan.planner.aggregations.tree import Metric
-from esplan.planner.printing import java_double
 from esplan.runtime.errors import JsonPath
+from esplan.schema.numbers import java_double
 
 if TYPE_CHECKING:
     from esplan.planner.scripts.compiled import CompiledScript

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from esplan.grammar.faults import did_you_mean
 from esplan.planner.aggregations.compiler import Contents, Site
 from esplan.planner.aggregations.tree import Aggregation, Metric, MultiBucket, Node, SingleBucket
-from esplan.planner.printing import java_double
 from esplan.runtime.errors import EsplanError, JsonPath
+from esplan.schema.numbers import java_double
 
 Find = Callable[[str], Node | None]
 

@@ -21,11 +21,11 @@ from esplan.planner.aggregations.sources import (
 )
 from esplan.planner.aggregations.terms import ValueBuckets
 from esplan.planner.aggregations.tree import Aggregation
-from esplan.planner.printing import float32, java_double
 from esplan.planner.tree import Value
 from esplan.runtime.errors import EsplanError
 from esplan.schema import geo
 from esplan.schema.distances import unit_metres
+from esplan.schema.numbers import float32, java_double
 
 _IPV4_PREFIX = 0xFFFF << 32
 _LARGEST_FLOAT16 = 65504

@@ -13,7 +13,7 @@ from esplan.grammar.queries import QueryModel
 from esplan.grammar.request import SearchRequest
 from esplan.grammar.sort import FieldSort
 from esplan.planner.context import Context
-from esplan.planner.pruning import Pruned
+from esplan.planner.lint.pruning import Pruned
 from esplan.planner.tree import Query
 from esplan.runtime.errors import JsonPath
 from esplan.schema.fields import FieldType

@@ -7,7 +7,6 @@ from esplan.planner import physical
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
 from esplan.planner.lower import Lowering, lower
-from esplan.planner.printing import float32, java_float
 from esplan.planner.similarity import weigh
 from esplan.planner.statistics import FieldTotals
 from esplan.planner.text.fields import Weights, resolve_fields
@@ -16,6 +15,7 @@ from esplan.planner.text.matching import FieldMatcher
 from esplan.planner.text.options import NO_TERMS, TextOptions
 from esplan.planner.tree import Bool, MatchAll, MatchNone, Query, Term, boosted
 from esplan.runtime.errors import EsplanError
+from esplan.schema.numbers import float32, java_float
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,8 +11,8 @@ from esplan.grammar.queries.compound import (
 from esplan.grammar.queries.options import required_matches
 from esplan.planner.compiler import compile_query, compiles
 from esplan.planner.context import Context
-from esplan.planner.printing import float32
 from esplan.planner.tree import Bool, Boosting, ConstantScore, DisMax, MatchAll, MatchNone, Query
+from esplan.schema.numbers import float32
 
 
 @compiles(BoolQuery)

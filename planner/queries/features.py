@@ -15,13 +15,12 @@ from esplan.grammar.queries.scoring import (
 from esplan.grammar.queries.vectors import SparseVectorQuery
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
-from esplan.planner.printing import java_float
 from esplan.planner.queries.function_score import creating_query, read_length, read_origin
+from esplan.planner.queries.values import searched_field, unmapped
 from esplan.planner.tree import Bool, MatchNone, Query, boosted
-from esplan.planner.values import searched_field, unmapped
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.units import parse_millis
-from esplan.schema.numbers import float32, java_text
+from esplan.schema.numbers import float32, java_double, java_float
 
 FEATURE_FIELD = "_feature"  # where Lucene's index has every `rank_feature` field, as a term
 
@@ -36,8 +35,8 @@ class DistanceFeature(Query):
 
     def __str__(self) -> str:
         if isinstance(self.origin, tuple):
-            lat, lon = map(java_text, self.origin)
-            place = f"originLat={lat},originLon={lon},pivotDistance={java_text(self.pivot)}"
+            lat, lon = map(java_double, self.origin)
+            place = f"originLat={lat},originLon={lon},pivotDistance={java_double(self.pivot)}"
             return f"LatLonPointDistanceFeatureQuery(field={self.field},{place})"
         return f"LongDistanceFeatureQuery(field={self.field},origin={self.origin},pivotDistance={self.pivot})"
 

@@ -11,6 +11,7 @@ from esplan.grammar.queries.fulltext import (
 )
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
+from esplan.planner.queries.values import searched_field, unmapped
 from esplan.planner.text.fields import (
     match_fields,
     names_every_field,
@@ -21,7 +22,6 @@ from esplan.planner.text.fields import (
 from esplan.planner.text.matching import FieldMatcher, Mode
 from esplan.planner.text.options import NO_TERMS, Fuzzing, TextOptions, named_analyzer
 from esplan.planner.tree import MatchAll, Query
-from esplan.planner.values import searched_field, unmapped
 
 _ZERO_TERMS = {"none": NO_TERMS, "all": MatchAll()}
 

@@ -13,7 +13,6 @@ from esplan.planner.compiler import compile_query, compiles
 from esplan.planner.context import Context
 from esplan.planner.lower import Lowering, lower
 from esplan.planner.physical import Computed, Operator
-from esplan.planner.printing import java_float
 from esplan.planner.scripts.compiled import CompiledScript, Purpose, compile_script
 from esplan.planner.tree import MatchAll, MatchNone, Query
 from esplan.runtime.errors import EsplanError, Unsupported
@@ -21,9 +20,7 @@ from esplan.runtime.hashes import java_string_hash
 from esplan.runtime.units import parse_millis
 from esplan.schema.fields import FieldType
 from esplan.schema.geo import parse_point
-from esplan.schema.numbers import float32, java_text, parse_number
-
-FLOAT32_MAX = 3.4028234663852886e38
+from esplan.schema.numbers import FLOAT32_MAX, float32, java_double, java_float, parse_number
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +31,7 @@ class FieldFactor:
     missing: float | None
 
     def __str__(self) -> str:
-        default = "" if self.missing is None else f"?:{java_text(self.missing)}"
+        default = "" if self.missing is None else f"?:{java_double(self.missing)}"
         return f"{self.modifier}(doc['{self.field}'].value{default} * factor={java_float(self.factor)})"
 
 

@@ -7,8 +7,8 @@ from esplan.grammar.queries.patterns import FuzzyQuery
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
 from esplan.planner.queries.patterns import MultiTerm, on_field, require_strings
+from esplan.planner.queries.values import searched_field, unmapped
 from esplan.planner.tree import Query
-from esplan.planner.values import searched_field, unmapped
 from esplan.schema.fields import FieldType
 
 

@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 from esplan.grammar.queries import geo as models
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
-from esplan.planner.printing import java_double
 from esplan.planner.tree import MatchNone, Query
 from esplan.runtime.errors import EsplanError
 from esplan.schema import geo
 from esplan.schema.distances import parse_distance
+from esplan.schema.numbers import java_double
 
 Point: TypeAlias = tuple[float, float]  # latitude and longitude
 

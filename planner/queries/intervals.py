@@ -10,13 +10,13 @@ from esplan.grammar.queries import intervals as models
 from esplan.grammar.queries.options import allowed_edits
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
-from esplan.planner.interval_sources import Extended, Scripted, Source, Words, all_of, any_of, related
 from esplan.planner.queries.fuzzy import Fuzzy
 from esplan.planner.queries.patterns import Prefix, Regexp, Wildcard, check_regexp_length
+from esplan.planner.queries.values import searched_field, unmapped
 from esplan.planner.scripts.compiled import Purpose, compile_script
 from esplan.planner.text.graph import Line, Section, analyse
+from esplan.planner.text.interval_sources import Extended, Scripted, Source, Words, all_of, any_of, related
 from esplan.planner.tree import Query, Range, Term
-from esplan.planner.values import searched_field, unmapped
 from esplan.runtime.errors import EsplanError
 from esplan.schema.analysis import Analyzer
 from esplan.schema.fields import FieldType

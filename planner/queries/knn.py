@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 from esplan.grammar.queries.vectors import MAX_CANDIDATES, KnnOptions, KnnQuery
 from esplan.planner.compiler import compile_query, compiles
 from esplan.planner.context import Context
-from esplan.planner.printing import java_float
 from esplan.planner.tree import Bool, MatchNone, Query
 from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.schema.fields.vectors import DenseVectorField
+from esplan.schema.numbers import java_float
 
 if TYPE_CHECKING:
     from esplan.grammar import request

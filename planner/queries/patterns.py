@@ -11,9 +11,9 @@ from esplan.grammar.queries.patterns import PrefixQuery, RegexpQuery, WildcardQu
 from esplan.grammar.regexp import ALL_FLAGS, parse_flags, regexp_automaton
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
+from esplan.planner.queries.values import constant_of, searched_field, unmapped
+from esplan.planner.text.subfields import prefix_field_for
 from esplan.planner.tree import ConstantScore, MatchAll, MatchNone, Query, Term
-from esplan.planner.type_ahead import prefix_field_for
-from esplan.planner.values import constant_of, searched_field, unmapped
 from esplan.runtime.errors import EsplanError
 from esplan.schema.fields import FieldType
 

@@ -3,8 +3,8 @@
 from esplan.grammar.queries.compound import PinnedDocuments, PinnedQuery
 from esplan.planner.compiler import compile_query, compiles
 from esplan.planner.context import Context
+from esplan.planner.queries.values import names_this_index
 from esplan.planner.tree import Boost, ConstantScore, Ids, Query, best_of
-from esplan.planner.values import names_this_index
 
 _ABOVE_ORGANIC = 2.0**127
 _NEXT_FLOAT32 = 2.0**104  # The distance between neighbours up there.

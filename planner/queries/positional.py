@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from esplan.planner import interval_sources as sources
 from esplan.planner import physical
 from esplan.planner.lower import Lowering, lower
 from esplan.planner.queries import spans
 from esplan.planner.queries.intervals import Intervals
 from esplan.planner.queries.patterns import MultiTerm
+from esplan.planner.text import interval_sources as sources
 from esplan.planner.tree import Bool, MatchAll, MatchNone, Query, Term
 
 WHY = "compares positions in the rows that have the terms"

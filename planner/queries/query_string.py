@@ -11,6 +11,7 @@ from esplan.grammar.query_string import Between, Clause, Group, Text, escape, pa
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
 from esplan.planner.queries.patterns import check_regexp_length, regexp_query, wildcard_query
+from esplan.planner.queries.values import exists_query, range_query
 from esplan.planner.text.fields import (
     Weights,
     fields_matching,
@@ -24,7 +25,6 @@ from esplan.planner.text.matching import FieldMatcher, with_minimum
 from esplan.planner.text.options import NO_TERMS, named_analyzer
 from esplan.planner.text.syntax import Leaves, normalized
 from esplan.planner.tree import Bool, Boost, MatchAll, Query, boosted
-from esplan.planner.values import exists_query, range_query
 from esplan.runtime.errors import EsplanError
 from esplan.schema.dates.zones import parse_zone
 

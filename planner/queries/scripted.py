@@ -10,9 +10,9 @@ from esplan.planner.compiler import compile_query, compiles
 from esplan.planner.context import Context
 from esplan.planner.lower import Lowering, lower
 from esplan.planner.physical import Computed, Operator
+from esplan.planner.queries.values import searched_field, term_query, unmapped
 from esplan.planner.scripts.compiled import CompiledScript, Purpose, compile_script
 from esplan.planner.tree import Bool, MatchNone, Query
-from esplan.planner.values import searched_field, term_query, unmapped
 from esplan.schema.numbers import float32
 
 

@@ -17,8 +17,15 @@ from esplan.grammar.queries.terms import (
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
 from esplan.planner.queries.patterns import Wildcard, on_field
+from esplan.planner.queries.values import (
+    exists_query,
+    range_query,
+    searched_field,
+    term_query,
+    terms_query,
+    unmapped,
+)
 from esplan.planner.tree import Ids, MatchAll, MatchNone, Query
-from esplan.planner.values import exists_query, range_query, searched_field, term_query, terms_query, unmapped
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.patience import PYTHON_STEP, spend
 from esplan.schema.fields import FieldType

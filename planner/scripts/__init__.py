@@ -1,1 +1,1 @@
-"""Painless, compiled to closures over Java's values. Nothing here knows about segments."""
+"""Painless, compiled to closures over Java's values, and mustache. Nothing here knows about segments."""

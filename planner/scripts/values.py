@@ -12,11 +12,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from esplan.grammar.painless.faults import Thrown
-from esplan.planner.printing import java_float
 from esplan.planner.scripts.budget import budget
 from esplan.planner.scripts.lanes import type_of, uniform
 from esplan.runtime.errors import EsplanError
-from esplan.schema.numbers import java_text
+from esplan.schema.numbers import java_double, java_float
 
 Char = np.uint16
 NUMBERS: dict[str, type[Any]] = {
@@ -151,7 +150,7 @@ def to_text(value: Any) -> str:
     if value is None or kind is bool:
         return "null" if value is None else str(value).lower()
     if kind is np.float64 or kind is np.float32:
-        return (java_text if kind is np.float64 else java_float)(float(value))
+        return (java_double if kind is np.float64 else java_float)(float(value))
     if kind is dict:
         return "{" + join(", ", (join("=", entry) for entry in value.items())) + "}"
     if isinstance(value, Collection):

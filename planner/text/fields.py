@@ -7,12 +7,12 @@ from typing import TypeAlias
 from esplan.grammar.queries.fulltext import MultiMatchType
 from esplan.grammar.queries.options import split_boost
 from esplan.planner.context import Context
-from esplan.planner.printing import float32
 from esplan.planner.text.blending import BlendedMatcher
 from esplan.planner.text.matching import READS_TEXT, FieldMatcher, Mode
 from esplan.planner.text.options import TextOptions
 from esplan.planner.tree import MatchNone, Query, best_of, boosted
 from esplan.schema.fields import FieldType
+from esplan.schema.numbers import float32
 
 Weights: TypeAlias = dict[FieldType, float]
 

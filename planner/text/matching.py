@@ -9,12 +9,12 @@ from esplan.planner.context import Context
 from esplan.planner.queries.fuzzy import fuzzy_query
 from esplan.planner.queries.patterns import prefix_query
 from esplan.planner.queries.phrase_prefix import phrase_prefix_query
+from esplan.planner.queries.values import scored_as, scores_terms, term_query
 from esplan.planner.text.graph import Graph, Line, Section, analyse
 from esplan.planner.text.options import TextOptions
 from esplan.planner.text.spans import graph_as_spans
 from esplan.planner.text.type_ahead import as_shingles, with_indexed_prefix
 from esplan.planner.tree import Bool, MatchNone, Phrase, Query, Synonyms, Term
-from esplan.planner.values import scored_as, scores_terms, term_query
 from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.schema.analysis import Analyzer
 from esplan.schema.fields import FieldType

@@ -2,8 +2,8 @@
 
 from esplan.planner.queries.spans import Span, SpanMask, SpanNear, SpanTerm
 from esplan.planner.text.graph import Line
+from esplan.planner.text.subfields import is_derived, prefix_field_for, shingle_field_for
 from esplan.planner.tree import Query, Term
-from esplan.planner.type_ahead import is_derived, prefix_field_for, shingle_field_for
 from esplan.schema.fields import FieldType
 from esplan.schema.mapping import Mapping
 

@@ -2,7 +2,7 @@ import pytest
 
 from esplan.runtime.errors import EsplanError
 from esplan.schema.decimal_format import DecimalFormat
-from esplan.schema.numbers import java_text, parse_number
+from esplan.schema.numbers import java_double, parse_number
 
 
 @pytest.mark.parametrize(
@@ -10,7 +10,7 @@ from esplan.schema.numbers import java_text, parse_number
     [(1.0, "1.0"), (1e7, "1.0E7"), (0.001, "0.001"), (-1.25e-4, "-1.25E-4"), (-0.0, "-0.0")],
 )
 def test_doubles_print_as_in_java(value, text):
-    assert java_text(value) == text
+    assert java_double(value) == text
 
 
 def test_whole_numbers_stay_exact():

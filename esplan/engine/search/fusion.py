@@ -9,8 +9,8 @@ import numpy as np
 
 from esplan.executor.explanation import Explanation, match, no_match
 from esplan.executor.sorting import Hit
-from esplan.planner import printing
 from esplan.runtime.arrays import F32
+from esplan.schema import numbers as printing
 
 Key = tuple[int, int]
 ONE, ZERO = np.float32(1), np.float32(0)

@@ -20,13 +20,13 @@ from esplan.executor.explanation import Explanation, match
 from esplan.executor.sorting import Hit, in_order
 from esplan.grammar import retrievers as models
 from esplan.grammar.request import parse_request
-from esplan.planner.printing import java_float
 from esplan.planner.request import CompiledSearch
 from esplan.planner.retrievers import RetrieverPlan
 from esplan.planner.tree import Bool, Query
 from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.runtime.json import plain
 from esplan.runtime.patience import may_block
+from esplan.schema.numbers import java_float
 
 Path = tuple[int, ...]
 

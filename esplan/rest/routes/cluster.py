@@ -11,8 +11,8 @@ from esplan.engine.catalog import Catalog
 from esplan.engine.health import health
 from esplan.engine.node import Engine
 from esplan.engine.targets import EVERYTHING
-from esplan.grammar.administration import ClusterSettingsUpdate, invalid_request
-from esplan.grammar.faults import parse
+from esplan.grammar.administration import ClusterSettingsUpdate
+from esplan.grammar.faults import invalid_request, parse
 from esplan.rest.messages import ACKNOWLEDGED, INDICES_OPTIONS, Reply, Request
 from esplan.rest.router import MASTER_TIMEOUTS, route
 from esplan.runtime.errors import EsplanError

@@ -1,8 +1,7 @@
 """Scrolls and points in time."""
 
 from esplan.engine.search import api
-from esplan.grammar.administration import invalid_request
-from esplan.grammar.faults import parse
+from esplan.grammar.faults import invalid_request, parse
 from esplan.grammar.paging import ClearScroll, ClosePointInTime, NextPage, OpenPointInTime
 from esplan.rest.messages import INDICES_OPTIONS, Reply, Request
 from esplan.rest.router import route

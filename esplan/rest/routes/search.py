@@ -10,8 +10,8 @@ from esplan.engine.field_caps import FieldCapsOptions, field_caps
 from esplan.engine.scripts import render_template
 from esplan.engine.search import api, inspection
 from esplan.engine.targets import ANY_STATE
-from esplan.grammar.administration import invalid_request
 from esplan.grammar.base import as_text
+from esplan.grammar.faults import invalid_request
 from esplan.grammar.request import parse_request
 from esplan.rest.bodies import parse_object
 from esplan.rest.folding import (

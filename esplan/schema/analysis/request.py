@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from esplan.grammar.base import Flag, Model, OneOrMany
-from esplan.grammar.faults import parse
+from esplan.grammar.faults import invalid_request, parse
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 from esplan.schema.analysis.analyzer import Analyzer
@@ -89,8 +89,7 @@ def _check(request: AnalyzeRequest, mapping: Mapping | None) -> None:
         "cannot define extra components on a field-specific analyzer": request.field and extra,
     }
     if found := [fault for fault, holds in faults.items() if holds]:
-        listed = "".join(f"{number}: {fault};" for number, fault in enumerate(found, 1))
-        raise EsplanError(f"Validation Failed: {listed}", "action_request_validation_exception")
+        raise invalid_request(*found)
 
 
 def _choose(request: AnalyzeRequest, analysis: Analysis, mapping: Mapping | None) -> Analyzer:

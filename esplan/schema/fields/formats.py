@@ -13,7 +13,7 @@ from esplan.schema.dates.formats import DateFormat
 from esplan.schema.dates.math import resolve
 from esplan.schema.dates.zones import UTC, Zone
 from esplan.schema.decimal_format import DecimalFormat
-from esplan.schema.numbers import as_text, java_text, parse_number
+from esplan.schema.numbers import as_text, java_double, parse_number
 
 Value: TypeAlias = int | float | bytes  # as a column holds it
 
@@ -126,7 +126,7 @@ class PointFormat(ValueFormat):
     raw = False
 
     def format(self, value: Any) -> str:
-        return ", ".join(map(java_text, geo.decode(int(value))))
+        return ", ".join(map(java_double, geo.decode(int(value))))
 
     def parse(self, value: Any, *, round_up: bool = False, now: int = 0) -> int:
         return geo.encode(*geo.normalize(*geo.parse_point(value)))

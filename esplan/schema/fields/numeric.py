@@ -23,7 +23,7 @@ from esplan.schema.numbers import (
     LONG_MIN,
     adjacent,
     as_text,
-    java_text,
+    java_double,
     narrow,
     parse_number,
     shortest_float32,
@@ -129,7 +129,7 @@ class FloatField(NumberField):
 
     def _finite(self, number: float) -> float:
         if not math.isfinite(narrowed := self._narrow(number)):
-            reason = f"[{self.type}] supports only finite values, but got [{java_text(narrowed)}]"
+            reason = f"[{self.type}] supports only finite values, but got [{java_double(narrowed)}]"
             raise EsplanError(reason, code="bad-number")
         return narrowed
 
@@ -165,7 +165,7 @@ class ScaledFloatField(NumberField):
     def _steps(self, value: Any) -> int | None:
         number = self.read(value)
         if number is not None and not math.isfinite(number):
-            raise EsplanError(f"[scaled_float] only supports finite values, but got [{java_text(number)}]")
+            raise EsplanError(f"[scaled_float] only supports finite values, but got [{java_double(number)}]")
         return (
             None if number is None else math.floor(_within_long(number * self.options.scaling_factor) + 0.5)
         )

@@ -9,7 +9,7 @@ from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.schema import geo
 from esplan.schema.fields.base import Bounds, FieldType, field_type
 from esplan.schema.fields.formats import PointFormat, ValueFormat
-from esplan.schema.numbers import java_text
+from esplan.schema.numbers import java_double
 
 
 @field_type("geo_point")
@@ -48,7 +48,7 @@ class GeoPointField(FieldType):
         if format in (None, "geojson"):
             return lambda value: {"type": "Point", "coordinates": list(self.point(value)[::-1])}
         if format == "wkt":
-            return lambda value: f"POINT ({' '.join(map(java_text, self.point(value)[::-1]))})"
+            return lambda value: f"POINT ({' '.join(map(java_double, self.point(value)[::-1]))})"
         if format.startswith("mvt("):
             raise Unsupported("The [mvt] format of a point")
         raise EsplanError(f"Unrecognized geometry format [{format}].")

@@ -13,7 +13,7 @@ from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.runtime.json import Json
 from esplan.schema.fields.base import Bounds, Document, Environment, FieldType, field_type
 from esplan.schema.fields.formats import BinaryFormat
-from esplan.schema.numbers import as_text, float32, java_text, parse_number, shortest_float32
+from esplan.schema.numbers import as_text, float32, java_float, parse_number, shortest_float32
 
 if TYPE_CHECKING:
     from esplan.runtime.arrays import Array
@@ -129,7 +129,7 @@ class DenseVectorField(FieldType):
     def _refuse_first(self, wrong: Array, numbers: Array, rule: str) -> None:
         if wrong.any():
             dim = int(wrong.argmax())
-            found = java_text(numbers[dim], single=True).removesuffix(".0")
+            found = java_float(numbers[dim]).removesuffix(".0")
             kind = self.options.element_type
             raise _bad_vector(
                 f"element_type [{kind}] vectors {rule} but found [{found}] at dim [{dim}];", numbers
@@ -137,9 +137,7 @@ class DenseVectorField(FieldType):
 
 
 def _bad_vector(reason: str, numbers: Array) -> EsplanError:
-    preview = ", ".join(
-        [java_text(number, single=True) for number in numbers[:5]] + ["..."] * (len(numbers) > 5)
-    )
+    preview = ", ".join([java_float(number) for number in numbers[:5]] + ["..."] * (len(numbers) > 5))
     return EsplanError(f"{reason} Preview of invalid vector: [{preview}]", code="bad-vector")
 
 
@@ -148,7 +146,7 @@ def feature_weight(value: Any, name: str, *, positive_impact: bool = True) -> fl
     weight = float32(parse_number(value))
     if not 2**-126 <= weight < float("inf"):
         raise EsplanError(
-            f"featureValue must be a positive normal float, got: {java_text(weight, single=True)} "
+            f"featureValue must be a positive normal float, got: {java_float(weight)} "
             "for feature "
             f"{name} which is less than the minimum positive normal float: 1.17549435E-38"
         )

@@ -17,9 +17,9 @@ from esplan.executor.aggregations.timeline import fewest_buckets, rounded, stret
 from esplan.planner.aggregations.histograms import Histogram
 from esplan.planner.aggregations.paths import BY_KEY
 from esplan.planner.aggregations.rounding import DateSteps, NumberSteps
-from esplan.planner.printing import java_double
 from esplan.runtime.arrays import I64, Array
 from esplan.runtime.json import Json
+from esplan.schema.numbers import java_double
 from esplan.storage.ragged import spans, starts_of
 
 

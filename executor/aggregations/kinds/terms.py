@@ -19,9 +19,9 @@ from esplan.grammar.base import as_text
 from esplan.planner.aggregations import terms as nodes
 from esplan.planner.aggregations.paths import BY_COUNT
 from esplan.planner.aggregations.sources import Format
-from esplan.planner.printing import java_double
 from esplan.runtime.arrays import I64
 from esplan.runtime.json import Json
+from esplan.schema.numbers import java_double
 
 R = TypeVar("R", bound=nodes.Ranked)
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from esplan.grammar.painless.faults import Thrown
-from esplan.planner.decay import beyond, curve_constant, decayed
 from esplan.planner.scripts.casts import caster
+from esplan.planner.scripts.decay import beyond, curve_constant, decayed
 from esplan.planner.scripts.lanes import lanes_of, lanewise
 from esplan.planner.scripts.library.dates import Moment
 from esplan.planner.scripts.library.documents import Document, GeoPoint

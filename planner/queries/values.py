@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from esplan.grammar.base import Scalar, as_text
 from esplan.planner.context import Context
-from esplan.planner.ranges import RangeRelation
+from esplan.planner.queries.range_fields import RangeRelation
 from esplan.planner.tree import (
     Bool,
     ConstantScore,

@@ -1,6 +1,6 @@
 import pytest
 
-from esplan.planner.mustache import Renderer
+from esplan.planner.scripts.mustache import Renderer
 from esplan.runtime.errors import EsplanError
 
 PARAMS = {"q": 'say "hi"', "tags": ["a", 'b"'], "user": {"age": 0}, "off": False, "tag": "{{q}}"}
