@@ -67,6 +67,15 @@ class Index:
         stored, mapping = read_definition(folder)
         return cls(stored["name"], stored["uuid"], mapping, stored["compat"], folder, options)
 
+    def copy(self, options: EngineOptions) -> "Index":
+        """In memory, with the same segments. Neither sees the other's later writes."""
+        with self.write_lock:
+            copy = Index(self.name, self.uuid, self.mapping, self._compat, None, options)
+            for shard, source in zip(copy.shards, self.shards, strict=True):
+                shard.start_from(source)
+            copy._next_key = self._next_key
+        return copy
+
     def __repr__(self) -> str:
         return f"<index {self.name}>"
 

@@ -145,6 +145,14 @@ class Shard:
     def reopen(self) -> None:
         self._segments.reopen(self.mapping)
 
+    def start_from(self, source: "Shard") -> None:
+        """Share its segments. Requires that this shard is new and in memory, and `source`'s write lock."""
+        source.refresh()
+        snapshot, self.next_seq_no = source._segments.capture()
+        commit = Commit(Snapshot(snapshot.leaves), self.next_seq_no, 0, source._tombstones)
+        self._segments = Segments(None, commit, self.mapping, self.counters, self._background)
+        self._tombstones, self._committed = dict(commit.tombstones), (commit.snapshot, self.next_seq_no)
+
     def stop(self) -> None:
         """End the work in the background."""
         self._background.stop()
