@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias, TypeVar
 T = TypeVar("T")
 
 _BAR_WIDTH = 16
-_CELL_WIDTH, _LAST_CELL_WIDTH = 64, 110
+_CELL_WIDTH, _LAST_CELL_WIDTH = 72, 110
 _FIGURE = re.compile(r"[-+×<]?\d[\d,.e+-]*(%| \S{1,2})?")
 
 

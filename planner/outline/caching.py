@@ -1,12 +1,9 @@
-"""Which filters Elasticsearch's query cache keeps, by Lucene's usage-tracking policy."""
+"""A query's filters, and what the filter cache does with each."""
 
 from collections.abc import Iterator
 
 from esplan.planner import tree
 from esplan.planner.tree import CHILD_ATTRIBUTES, Query
-
-_CHEAP = (tree.Term, tree.Exists, tree.MatchAll, tree.MatchNone)
-_COSTLY = (tree.Range, tree.ValueSet, tree.TermSet, tree.Ids)
 
 
 def filters_of(query: Query, scored: bool) -> Iterator[Query]:
@@ -27,10 +24,13 @@ def cache_verdict(filter: Query, *, fleeting: bool) -> tuple[bool, str]:
     """A `fleeting` filter is another one a millisecond later."""
     if fleeting:
         return False, "`now` is not rounded, so it is never the same twice"
-    if any(hasattr(node, "script") for node in filter.walk()):
-        return False, "a script is run afresh each time"
-    if isinstance(filter, _CHEAP):
-        return False, "the index is as quick as the cache"
-    if isinstance(filter, _COSTLY) or hasattr(filter, "rewrite"):
-        return True, "costly to build, so kept from its second use"
-    return True, f"kept from its {'fourth' if isinstance(filter, tree.Bool | tree.DisMax) else 'fifth'} use"
+    from esplan.planner.cache_policy import depends_on_segment_alone, uses_before_caching
+
+    if not depends_on_segment_alone(filter):
+        return False, "its matches depend on a script, or on more than one segment"
+    uses = uses_before_caching(filter)
+    return (
+        (False, "the index is as quick as the cache")
+        if uses is None
+        else (True, f"kept once it is used {uses} times")
+    )

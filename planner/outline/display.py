@@ -21,7 +21,7 @@ def plan_sections(plan: Plan) -> Iterator[Section]:
     if filters := [each for query in plan.queries for each in query.filters]:
         verdicts = [(each.query, "yes" if each.cacheable else "no", each.reason) for each in filters]
         table = Table(("filter", "cacheable", "why"), list(dict.fromkeys(verdicts)))
-        yield Section("Filters in Elasticsearch's cache", [table])
+        yield Section("Filter cache", [table])
     if plan.aggregations:
         yield Section("Aggregations", [_aggregations(plan.aggregations)])
     yield Section("Phases", [Table(("", ""), [(phase.name, phase.work) for phase in plan.phases])])

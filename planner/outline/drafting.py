@@ -20,7 +20,7 @@ from esplan.planner.request import CompiledSearch, compile_request
 from esplan.planner.rewrite import rewrite
 from esplan.planner.statistics import NoStatistics, Statistics
 from esplan.planner.strategy import strategy_reason
-from esplan.planner.tree import Query, Range
+from esplan.planner.tree import Bool, Query, Range
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 from esplan.schema.mapping import Mapping
@@ -109,6 +109,10 @@ def _step(operator: physical.Operator, role: str, lowering: Lowering) -> Step:
     joins = inputs and not isinstance(operator, physical.Computed)
     query = "" if joins else readable(operator.query, lowering.mapping)
     estimate = operator.cost if lowering.statistics.known else None
+    if (chosen := getattr(operator.query, "docs", None)) is not None:
+        return Step(
+            type(operator).__name__, role, "the nearest vectors", len(chosen), "found while planning", ()
+        )
     return Step(type(operator).__name__, role, query, estimate, operator.reason, inputs)
 
 
@@ -132,10 +136,7 @@ def _aggregations(search: CompiledSearch, shard: Shard) -> tuple[Description, ..
 def _waiting(queries: Sequence[QueryPlan], search: CompiledSearch) -> Iterator[str]:
     yield "how many documents each operator matches"
     for node in (node for query in queries for node in query.rewritten.walk()):
-        if (
-            len(getattr(node, "must", ())) + len(getattr(node, "filter", ()) if hasattr(node, "must") else ())
-            > 1
-        ):
+        if isinstance(node, Bool) and len(node.must + node.filter) > 1:
             yield "which required clause is the rarest, and leads"
         if isinstance(node, Range):
             yield f"whether the range on `{node.field}` reads the index or the column"

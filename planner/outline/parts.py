@@ -50,9 +50,11 @@ def phases_of(search: CompiledSearch, shards: int, *, dfs: bool) -> Iterator[Pha
     if search.retriever:
         for name, plan in retrievers_of(search.retriever):
             work = (
-                "ranks what its children found, and keeps" if plan.children else "is a search of its own, for"
+                "ranks what its children found, and keeps"
+                if plan.children
+                else "is a search of its own, and hands on"
             )
-            yield Phase("retrieve", f"{name} {work} the best {plan.window}")
+            yield Phase("retrieve", f"{name} {work} at most {plan.window}")
     elif search.knn:
         yield Phase("dfs", "each shard offers its nearest vectors, and the nearest of all are chosen")
     elif shards > 1 and dfs:

@@ -54,7 +54,7 @@ class ShardPlan:
 
 @dataclass(frozen=True)
 class Filter:
-    """What Elasticsearch's query cache does with a clause that only selects."""
+    """What the filter cache does with a clause that only selects."""
 
     query: str
     cacheable: bool

@@ -18,9 +18,10 @@ def tokens_of(model: QueryModel, tree: Query, mapping: Mapping) -> Iterator[Toke
     if name := getattr(model, "field", None):
         by_field[name] = []
     for node in tree.walk():
-        for term in getattr(node, "terms", None) if _blends(node) else (node,):  # type: ignore[union-attr]
+        blended = getattr(node, "terms", None)
+        for term in blended if isinstance(blended, tuple) else (node,):
             for name in fields_of(term):
-                by_field[name] += _texts(term)
+                by_field[name] += texts_of(term)
     for name, tokens in by_field.items():
         field = mapping.field(name)
         if field and (analyzer := field.quote_analyzer if "phrase" in model.kind else field.search_analyzer):
@@ -33,11 +34,7 @@ def fields_of(node: Query) -> list[str]:
     return [node.field] if hasattr(node, "field") else [name for name, _ in getattr(node, "weights", ())]
 
 
-def _blends(node: Query) -> bool:
-    return isinstance(getattr(node, "terms", None), tuple)
-
-
-def _texts(node: Query) -> list[str]:
+def texts_of(node: Query) -> list[str]:
     """Terms that share a position are joined by `|`."""
     if hasattr(node, "text"):
         return [node.text]

@@ -2,17 +2,19 @@
 
 from dataclasses import replace
 
-from esplan.planner.tree import Query, Range, Value, ValueSet
+from esplan.planner.tree import Query, Range, Term, Value, ValueSet
 from esplan.schema.fields import FieldType
 from esplan.schema.mapping import Mapping
 
 
 def readable(query: Query, mapping: Mapping) -> str:
-    """As Lucene prints it, but with dates and addresses spelt out, and `*` for an open end."""
+    """As Lucene prints it, but with dates, addresses and booleans spelt out, and `*` for an open end."""
     return str(_spelt_out(query, mapping))
 
 
 def _spelt_out(query: Query, mapping: Mapping) -> Query:
+    if isinstance(query, Term) and getattr(mapping.field(query.field), "kind", None) == "boolean":
+        return replace(query, text="true" if query.text == "T" else "false")
     if not isinstance(query, Range | ValueSet):
         return query.map_children(lambda child, _: _spelt_out(child, mapping))
     field = mapping.field(query.field)

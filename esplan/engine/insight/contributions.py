@@ -30,7 +30,7 @@ class Bm25(NamedTuple):
 
 
 class Contribution(NamedTuple):
-    """`amount` is its part of the hit's score. A factor has none, and a group leaves it to its `parts`."""
+    """`amount` is its part of the hit's score. A factor has none, and a group may leave it to its `parts`."""
 
     label: str
     value: float
@@ -41,11 +41,6 @@ class Contribution(NamedTuple):
     is_factor: bool = False
     rank: int | None = None
     """In the retriever that it stands for."""
-
-    def walk(self) -> Iterator["Contribution"]:
-        yield self
-        for part in self.parts:
-            yield from part.walk()
 
 
 Reader = Callable[[Json, float], list[Contribution]]
@@ -95,9 +90,9 @@ def _fusion(node: Json, amount: float) -> list[Contribution]:
             return _other(node, amount)
         label, score = f"retriever {source[2] or source[1]}", float(ranked["score"])
         share = _portion(amount, score, _value(node))
-        parts = tuple(part for detail in _details(child) for part in _read(detail, share))
+        parts = tuple(_inside(part) for detail in _details(child) for part in _read(detail, 0))
         rank = int(ranked["rank"]) if ranked["rank"] else None
-        found.append(Contribution(label, score, None if parts else share, parts=parts, rank=rank))
+        found.append(Contribution(label, score, share, parts=parts, rank=rank))
     return found
 
 
@@ -113,6 +108,12 @@ def _best(node: Json, amount: float) -> list[Contribution]:
     weights = [value * (float(tie_breaker[0]) if tie_breaker else 0) for value in values]
     weights[values.index(max(values))] = max(values)
     return _shared(node, amount, weights)
+
+
+@_reads("min of:")
+def _least(node: Json, amount: float) -> list[Contribution]:
+    least = min(_details(node), key=_value)
+    return _read(least, amount) or [Contribution(least["description"], _value(least), amount)]
 
 
 @_reads(r".*(?:product|result) of:")
@@ -133,11 +134,16 @@ def _other(node: Json, amount: float) -> list[Contribution]:
         child for child in _details(node) if any(_TERM.match(each["description"]) for each in _walk(child))
     ]
     if not holders:
-        return [Contribution(_label(node), _value(node), amount)]
+        return [Contribution(_label(node) or "constant", _value(node), amount)]
     parts = tuple(_read(holders[0], amount))
     if node["description"].startswith("_score"):
         return list(parts)
-    return [Contribution(_brief(node["description"]), _value(node), parts=parts)]
+    return [Contribution(_label(node), _value(node), parts=parts)]
+
+
+def _inside(part: Contribution) -> Contribution:
+    """Of a retriever, only its rank or its normalized score reaches the top."""
+    return part._replace(amount=None, parts=tuple(map(_inside, part.parts)))
 
 
 def _shared(node: Json, amount: float, weights: list[float]) -> list[Contribution]:
@@ -164,7 +170,7 @@ def _label(node: Json) -> str:
         return ""
     if _details(node) and _GLUE.fullmatch(description):
         return ", ".join(filter(None, map(_label, _details(node))))
-    return _brief(description)
+    return f"weight {_value(node):g}" if description == "weight" else _brief(description)
 
 
 def _brief(description: str) -> str:
@@ -174,7 +180,7 @@ def _brief(description: str) -> str:
         return f"{nested[2].lower()} of the matching nested objects, here the best"
     if description.startswith("found vector"):
         return "vector similarity"
-    return description.rstrip(": ").replace("match filter: ", "where ")
+    return description.rstrip(": ").replace("match filter: ", "where ").removeprefix("field value function: ")
 
 
 def _details(node: Json) -> list[Json]:

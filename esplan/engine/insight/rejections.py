@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from esplan.engine.insight.suspects import Suspect
 from esplan.planner import tree
-from esplan.planner.outline.tokens import fields_of
+from esplan.planner.outline.tokens import fields_of, texts_of
 from esplan.planner.queries.function_score import FunctionScore
 from esplan.planner.queries.intervals import Intervals
 from esplan.planner.queries.joins import Join, Nested
@@ -56,7 +56,11 @@ def _reasons(query: Query, suspect: Suspect) -> Iterator[Rejection]:
         yield from _reasons(expanded, suspect)
     else:
         positions = isinstance(query, tree.Phrase | PhrasePrefix | Span | Intervals)
-        yield Rejection(suspect.name(query), suspect.holdings(fields, positions=positions))
+        yield Rejection(suspect.name(query), suspect.holdings(fields, _wanted(query), positions=positions))
+
+
+def _wanted(query: Query) -> list[str]:
+    return [text for node in query.walk() for slot in texts_of(node) for text in slot.split("|")]
 
 
 @_reasons.register
@@ -81,7 +85,11 @@ def _bool(query: tree.Bool, suspect: Suspect) -> Iterator[Rejection]:
             yield from rejections(clause, suspect, role)
     for clause in filter(suspect.matches, query.must_not):
         fields = [name for node in clause.walk() for name in fields_of(node)]
-        held = suspect.holdings(fields) if not any(isinstance(node, Nested) for node in clause.walk()) else ""
+        held = (
+            suspect.holdings(fields, _wanted(clause))
+            if not any(isinstance(node, Nested) for node in clause.walk())
+            else ""
+        )
         yield Rejection(f"not {suspect.name(clause)}", held or "a match", role="must_not")
     if needed := query.min_should_match or int(not (query.must or query.filter)):
         yield from _shortfall(query.should, needed, suspect)

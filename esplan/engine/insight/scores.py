@@ -22,7 +22,7 @@ def score_table(explanation: Json) -> Table:
 
 def score_bar(explanation: Json, full: float) -> Bar:
     """The score's parts side by side, where a score of `full` fills the width."""
-    parts = [part for part in _leaves(explanation) if part.amount and full > 0]
+    parts = [part for part in _units(contributions(explanation)) if part.amount and full > 0]
     return Bar([Piece(_name(part), (part.amount or 0) / full) for part in parts])
 
 
@@ -45,8 +45,7 @@ def figure(number: float | None) -> str:
 
 
 def _row(stem: str, part: Contribution, total: float) -> tuple[Cell, ...]:
-    amount = None if part.is_factor else sum(each.amount or 0 for each in part.walk())
-    share = amount / total if amount is not None and total > 0 else None
+    share = part.amount / total if part.amount is not None and total > 0 else None
     return (
         stem + ("× " if part.is_factor else "") + part.label,
         part.field,
@@ -54,7 +53,7 @@ def _row(stem: str, part: Contribution, total: float) -> tuple[Cell, ...]:
         *(_bm25_cells(part.figures) if part.figures else [""] * 5),
         ("×" if part.is_factor else "") + figure(part.value),
         "" if share is None else f"{share:.0%}",
-        Bar([Piece(_name(part), share)]) if share and not part.parts else "",
+        Bar([Piece(_name(part), share)]) if share else "",
     )
 
 
@@ -73,8 +72,10 @@ def _short(number: float | None) -> str:
     return "" if number is None else f"{number:.2f}".rstrip("0").removesuffix(".")
 
 
-def _leaves(explanation: Json) -> Iterator[Contribution]:
-    return (part for top in contributions(explanation) for part in top.walk() if not part.parts)
+def _units(parts: Sequence[Contribution]) -> Iterator[Contribution]:
+    """The factors, and the parts that have amounts of their own."""
+    for part in parts:
+        yield from _units(part.parts) if part.amount is None and part.parts else (part,)
 
 
 def _name(part: Contribution) -> str:
@@ -82,14 +83,9 @@ def _name(part: Contribution) -> str:
 
 
 def _by_name(explanation: Json) -> dict[str, list[Contribution]]:
-    """A retriever counts as a whole, since only its rank or its normalized score reaches the top."""
-    found, pending = defaultdict(list), contributions(explanation)
-    while pending:
-        part = pending.pop(0)
-        if part.parts and not part.label.startswith("retriever "):
-            pending += part.parts
-        else:
-            found[("× " if part.is_factor else "") + _name(part)].append(part)
+    found = defaultdict(list)
+    for part in _units(contributions(explanation)):
+        found[("× " if part.is_factor else "") + _name(part)].append(part)
     return found
 
 
@@ -100,7 +96,7 @@ def _difference(
     if (first or second)[0].is_factor:
         factors = [f"×{figure(side[0].value if side else 1)}" for side in (first, second)]
         return -1, (name, *factors, "", "scales the parts above")
-    own, other = (sum(each.amount or 0 for part in side for each in part.walk()) for side in (first, second))
+    own, other = (sum(part.amount or 0 for part in side) for side in (first, second))
     found = [bool(side) and side[0].value != 0 for side in (first, second)]
     why = _contrast(first[0], second[0]) if all(found) else f"only in {ids[found[1]]}" if any(found) else ""
     gap = own - other

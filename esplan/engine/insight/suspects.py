@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from typing import Self
 
 import numpy as np
@@ -21,10 +22,13 @@ from esplan.planner.outline.wording import readable
 from esplan.planner.tree import MatchAll, Query
 from esplan.runtime import bitsets
 from esplan.runtime.json import Json, dumps
+from esplan.runtime.pages import count
 from esplan.schema.analysis.values import field_texts, indexing_analyzer
 from esplan.schema.fields import FieldType
 from esplan.schema.source import objects_at, values_at
 from esplan.storage.snapshot import Leaf
+
+TOKENS_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -61,12 +65,12 @@ class Suspect:
     def name(self, query: Query) -> str:
         return readable(query, self.searcher.mapping)
 
-    def holdings(self, fields: Sequence[str], *, positions: bool = False) -> str:
-        """Tokens for text, and otherwise the values as they were written."""
-        held = {name: self._holding(self.searcher.mapping.field(name), positions) for name in fields}
+    def holdings(self, fields: Sequence[str], wanted: Sequence[str] = (), *, positions: bool = False) -> str:
+        """Tokens for text, and otherwise the values as they were written. Of many tokens, those like `wanted`."""
+        held = {name: self._holding(self.searcher.mapping.field(name), wanted, positions) for name in fields}
         return "; ".join(text if len(held) == 1 else f"{name}: {text}" for name, text in held.items())
 
-    def _holding(self, field: FieldType | None, positions: bool) -> str:
+    def _holding(self, field: FieldType | None, wanted: Sequence[str], positions: bool) -> str:
         if field is None:
             return "no such field in the mapping"
         if field.nested_path and field.nested_path != self.level:
@@ -77,7 +81,7 @@ class Suspect:
         if all(value in (None, []) for value in values):
             return "no value"
         if field.kind in ("text", "keyword"):
-            return _tokens(field, self.source, positions)
+            return _tokens(field, self.source, wanted, positions)
         return ", ".join(dumps(value).decode() for value in values)
 
     def _computed(self, field: FieldType) -> str:
@@ -88,13 +92,24 @@ class Suspect:
         return ", ".join(dumps(value).decode() for value in values) or "no value"
 
 
-def _tokens(field: FieldType, source: Json, positions: bool) -> str:
+def _tokens(field: FieldType, source: Json, wanted: Sequence[str], positions: bool) -> str:
     texts = field_texts(field, source)
     if not texts:
         return (
             f"no value within ignore_above ({field.ignore_above})" if field.kind == "keyword" else "no value"
         )
     tokens = indexing_analyzer(field).tokens_of_values(texts, field.position_increment_gap)
-    if positions:
-        return listed([f"{token.term}@{token.position}" for token in tokens])
-    return listed(list(dict.fromkeys(token.term for token in tokens)))
+    terms = list(dict.fromkeys(token.term for token in tokens))
+    kept = terms if len(terms) <= TOKENS_SHOWN else _nearest(terms, wanted)
+    shown = (
+        [f"{token.term}@{token.position}" for token in tokens if token.term in kept] if positions else kept
+    )
+    return listed(shown) + (
+        f" and {count(len(terms) - len(kept), 'other term')}" if len(kept) < len(terms) else ""
+    )
+
+
+def _nearest(terms: list[str], wanted: Sequence[str]) -> list[str]:
+    held = [term for term in terms if term in wanted]
+    alike = [term for text in wanted if text not in held for term in get_close_matches(text.lower(), terms)]
+    return list(dict.fromkeys(held + alike))[:TOKENS_SHOWN] or terms[: TOKENS_SHOWN // 2]

@@ -64,11 +64,12 @@ def _operators(roots: list[Json]) -> Table:
         name = debug.get("operator", node["type"])
         skipped = f"{debug['windows_skipped']:,} of {debug['windows']:,}" if "windows" in debug else ""
         counts = _counts(debug, "estimated_docs", "matched_docs")
+        cached = "hit" if debug.get("cache_hits") else "filled" if debug.get("cache_misses") else ""
         bar = Bar([Piece(name, node["time_in_nanos"] / total)])
         rows.append(
-            (stem + name, node["description"], *counts, skipped, duration(node["time_in_nanos"]), bar)
+            (stem + name, node["description"], *counts, skipped, cached, duration(node["time_in_nanos"]), bar)
         )
-    return Table(("operator", "query", "estimated", "actual", "windows skipped", "time", ""), rows)
+    return Table(("operator", "query", "estimated", "actual", "windows skipped", "cache", "time", ""), rows)
 
 
 def _collectors(search: Json) -> Table:
