@@ -30,4 +30,11 @@ def outcome(books, body):
     """The ranking, and why the first hit has its score."""
     hits = books.search(body | {"explain": True})["hits"]["hits"]
     ranking = [{key: hit[key] for key in ("_id", "_score", "sort") if key in hit} for hit in hits]
-    return {"hits": ranking, "explanation": hits[0]["_explanation"] if hits else None}
+    return {"hits": ranking, "explanation": _abridged(hits[0]["_explanation"]) if hits else None}
+
+
+def _abridged(explanation):
+    """Without the figures behind each idf and tf. `test_response` has them."""
+    if (text := explanation["description"]).startswith(("idf, computed", "tf, computed")):
+        return explanation | {"description": text.split(",")[0], "details": []}
+    return explanation | {"details": [_abridged(detail) for detail in explanation["details"]]}

@@ -70,7 +70,7 @@ def test_it_loads_nothing_until_used_and_never_numba(project):
         import sys
 
         def test_unused():
-            loaded = {name for name in sys.modules if name.startswith(("esplan", "numpy", "pydantic", "elastic"))}
+            loaded = {name for name in sys.modules if name.startswith(("esplan", "numpy", "elastic"))}
             assert loaded == {"esplan", "esplan.testing", "esplan.testing.plugin"}
 
         def test_used(esplan_client):

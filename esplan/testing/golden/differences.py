@@ -59,8 +59,9 @@ def _same(old: Any, new: Any, tolerance: float) -> bool:
         return True
     if not (isinstance(old, float) and isinstance(new, float)):
         return False
-    whole = old.is_integer() and new.is_integer()  # Such as two times, which were never rounded.
-    return not whole and math.isclose(old, new, rel_tol=tolerance)
+    if tolerance == _ROUNDING_ERROR and old.is_integer() and new.is_integer():
+        return False  # Such as two times, which were never rounded.
+    return math.isclose(old, new, rel_tol=tolerance)
 
 
 def _compare_objects(old: dict[str, Any], new: dict[str, Any], place: Place) -> Iterator[str]:
