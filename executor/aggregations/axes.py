@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from esplan.executor.aggregations.grouped import cut
-from esplan.executor.aggregations.readings import ENTRY_STEPS, Keys, as_keys, values_of
+from esplan.executor.aggregations.limits import ENTRY_STEPS
+from esplan.executor.aggregations.readings import Keys, as_keys, values_of
 from esplan.planner.aggregations.sources import Source
 from esplan.planner.tree import Value
 from esplan.runtime.arrays import I32, I64, Array, Bools, frozen

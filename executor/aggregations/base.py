@@ -11,20 +11,18 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from esplan.executor.aggregations.limits import too_many_buckets
 from esplan.executor.aggregations.profile import Timing
 from esplan.executor.aggregations.scope import Scope, Wanted, joined
 from esplan.planner.aggregations.paths import Path
 from esplan.planner.aggregations.tree import Aggregation
 from esplan.runtime.arrays import F64, I64, Array
-from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 from esplan.runtime.patience import PYTHON_STEP, spend
 from esplan.runtime.plugins import import_submodules
 
 N = TypeVar("N", bound=Aggregation)
 A = TypeVar("A", bound=type["Aggregator[Any]"])
-
-MAX_BUCKETS = 65_536  # The default of search.max_buckets.
 
 _COMMON_FAMILIES = ("terms", "summaries", "histograms")  # Loading all would delay the first search.
 _classes: dict[type[Aggregation], type[Aggregator[Any]]] = {}
@@ -55,15 +53,7 @@ class Reduction:
 
     def check_room(self, buckets: float) -> None:
         if not self.buckets + buckets <= self.max_buckets:
-            raise EsplanError(
-                f"Trying to create too many buckets. Must be less than or equal to: [{self.max_buckets}] but "
-                "this number of buckets was exceeded. This limit can be set by changing the "
-                "[search.max_buckets] cluster level setting.",
-                "too_many_buckets_exception",
-                code="too-many-buckets",
-                help="use a wider interval or a smaller size, or page with `composite`",
-                max_buckets=self.max_buckets,
-            )
+            raise too_many_buckets(self.max_buckets)
 
     def scaled(self, counts: Array) -> Array:
         """What a sample's counts say about all documents."""

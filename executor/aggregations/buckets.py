@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from esplan.executor.aggregations import grouped
 from esplan.executor.aggregations.axes import Axis, subset, take, unite
-from esplan.executor.aggregations.base import Aggregator, Piece, Reduction, attach, sub_values
+from esplan.executor.aggregations.base import Aggregator, Piece, Reduction, aggregator, attach, sub_values
 from esplan.executor.aggregations.pipelines import run_pipelines
 from esplan.executor.aggregations.printing import keyed_buckets
 from esplan.executor.aggregations.readings import Keys
 from esplan.executor.aggregations.scope import Scope, joined
 from esplan.executor.aggregations.splitting import Split, split
-from esplan.planner.aggregations.paths import Order, Path
+from esplan.planner.aggregations.paths import Order, Path, Step
 from esplan.planner.aggregations.sources import Format
-from esplan.planner.aggregations.tree import MultiBucket
+from esplan.planner.aggregations.tree import Aggregation, MultiBucket
 from esplan.runtime.arrays import F64, I64, Array
 from esplan.runtime.json import Json
 
@@ -150,8 +151,8 @@ class BucketAggregator(Aggregator[M]):
         return columns
 
     def values_in(self, scope: Scope, path: Path) -> F64:
-        """Run the one sub-aggregation that `path` starts at."""
-        sub = next(sub for sub in self.subs if sub.node.name == path.steps[0].name)
+        """Run only the sub-aggregations on `path`."""
+        sub = aggregator(_along(self.node, path.steps))
         return sub.sort_values([Piece(sub.run(scope), np.arange(scope.size))], scope.size, path)
 
     def ranked(self, merged: Merged, order: Sequence[Order], eligible: I64, limit: int) -> I64:
@@ -186,6 +187,11 @@ class BucketAggregator(Aggregator[M]):
     def label(self, bucket: Json) -> str:
         """A bucket's name in a keyed result, which takes the place of its key."""
         return str(bucket.pop("key"))
+
+
+def _along(parent: Aggregation, steps: Sequence[Step]) -> Aggregation:
+    node = next(sub for sub in parent.subs if sub.name == steps[0].name)
+    return replace(node, subs=(_along(node, steps[1:]),) if steps[1:] else ()) if node.subs else node
 
 
 def chosen_buckets(merged: Merged, chosen: I64, format: Format, reduction: Reduction) -> list[Json]:

@@ -15,7 +15,8 @@ import numpy as np
 from esplan.executor.aggregations import kernels
 from esplan.executor.aggregations.axes import Axis
 from esplan.executor.aggregations.grouped import Summary
-from esplan.executor.aggregations.readings import ENTRY_STEPS, Measure, Numbers
+from esplan.executor.aggregations.limits import ENTRY_STEPS
+from esplan.executor.aggregations.readings import Measure, Numbers
 from esplan.executor.aggregations.running_counts import take_run
 from esplan.planner.aggregations import description as ways
 from esplan.runtime import bitsets
@@ -34,7 +35,6 @@ _ROWS_A_RANGE = 8  # Counting one range of bits costs about as much as reading t
 _NO_BYTES = frozen(np.empty(0, np.uint8))
 _NO_CODES = frozen(np.empty(0, np.int32))
 _NO_VALUES = frozen(np.empty(0))
-_UNMEASURED = np.array([0, 0, np.inf, -np.inf])
 
 
 class Tally(NamedTuple):
@@ -90,8 +90,9 @@ class Grid(NamedTuple):
     def _fuse(self, axes: Sequence[Axis], measure: Measure | None, cell_count: int, work: int) -> Tally:
         measured = cell_count if measure else 0
         counts, totals = np.zeros(cell_count - measured, np.int64), np.zeros((measured, 2))
-        details = np.empty((measured, len(_UNMEASURED)))
-        details[:] = _UNMEASURED
+        details = np.zeros((measured, 4))
+        if measure and measure.extremes:
+            details[:, kernels.MIN], details[:, kernels.MAX] = np.inf, -np.inf
         scratch = np.empty(bitsets.WINDOW, np.uint16), np.empty(bitsets.WINDOW, np.int32)
         flags = (measure.exact, measure.extremes) if measure else (False, False)
         run, how = launch(kernels.tally, work), ways.FUSED_PASS

@@ -36,6 +36,8 @@ class Summary(NamedTuple):
 
 def totals(groups: Array, counts: Array | None, size: int) -> I64:
     """Each group's sum of whole numbers, or without `counts` how many entries it has."""
+    if size == 1:
+        return np.array([len(groups) if counts is None else counts.sum()], np.int64)
     return np.bincount(groups, counts, size).astype(np.int64, copy=False)
 
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from esplan.executor.aggregations.axes import mixed_types
-from esplan.executor.aggregations.base import MAX_BUCKETS, Piece, Reduction, aggregator, attach
+from esplan.executor.aggregations.base import Piece, Reduction, aggregator, attach
+from esplan.executor.aggregations.limits import MAX_BUCKETS
 from esplan.executor.aggregations.pipelines import buckets_in, run_pipelines
 from esplan.executor.aggregations.profile import Timing
 from esplan.executor.aggregations.scope import Scope
@@ -39,9 +40,10 @@ def collect(
     matches: Sequence[U64],
     query: Query,
     profile: list[Json] | None = None,
+    max_buckets: int = MAX_BUCKETS,
 ) -> Partial:
     """`matches` has the rows of `query` in each leaf. An entry for each aggregation is added to `profile`."""
-    shard = Shard(searcher, query, matches, None if profile is None else Timing())
+    shard = Shard(searcher, query, matches, max_buckets, None if profile is None else Timing())
     scope = Scope.of_bits(shard, matches)
     with np.errstate(all="ignore"):
         parts = [aggregator(node).run(scope) for node in plan.subs]

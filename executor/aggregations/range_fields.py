@@ -3,9 +3,9 @@
 import numpy as np
 
 from esplan.executor.aggregations.axes import Axis, make_axis
-from esplan.executor.aggregations.base import MAX_BUCKETS, Reduction
-from esplan.executor.aggregations.readings import announce
+from esplan.executor.aggregations.limits import announce
 from esplan.executor.aggregations.scope import Scope
+from esplan.executor.aggregations.shard import Shard
 from esplan.executor.aggregations.timeline import fewest_buckets, rounded, timeline
 from esplan.planner.aggregations.histograms import Histogram
 from esplan.planner.aggregations.rounding import NumberSteps
@@ -22,12 +22,12 @@ def axis_of_ranges(node: Histogram, scope: Scope) -> Axis:
     field = scope.shard.searcher.mapping.field(node.source.field or "")
     assert isinstance(field, RangeField)
     by_leaf = zip(scope.columns(node.source), scope.distinct_rows(), strict=True)
-    columns = [_touched_keys(node, field, column, rows) for column, rows in by_leaf]
+    columns = [_touched_keys(node, field, column, rows, scope.shard) for column, rows in by_leaf]
     kind: ValueKind = "double" if isinstance(node.steps, NumberSteps) else "date"
     return make_axis(columns, Source(kind, node.source.format))
 
 
-def _touched_keys(node: Histogram, field: RangeField, column: Column, rows: I32) -> Column:
+def _touched_keys(node: Histogram, field: RangeField, column: Column, rows: I32, shard: Shard) -> Column:
     assert isinstance(column.values, Terms)
     owners, ordinals = column.pairs(rows)
     ends = column.values.blob.view(np.dtype(field.element.column).newbyteorder(">")).reshape(-1, 2)
@@ -37,7 +37,7 @@ def _touched_keys(node: Histogram, field: RangeField, column: Column, rows: I32)
     inside = lows <= highs
     lows, highs = rounded(node.steps, lows[inside]), rounded(node.steps, highs[inside])
     fewest = fewest_buckets(node.steps, lows, highs)
-    Reduction(MAX_BUCKETS).check_room(fewest.max(initial=0))
+    shard.check_buckets(fewest.max(initial=0))
     announce(fewest.sum())
     keys = timeline(node.steps, lows, highs)
     firsts = keys.searchsorted(lows)

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from esplan.executor.aggregations.limits import announce
 from esplan.planner.aggregations.sources import Source
 from esplan.planner.tree import Value
 from esplan.runtime.arrays import F64, Array, frozen
-from esplan.runtime.errors import EsplanError
-from esplan.runtime.patience import spend
 from esplan.storage.column import Column
 from esplan.storage.ragged import spans
 from esplan.storage.snapshot import Leaf
@@ -22,9 +21,6 @@ if TYPE_CHECKING:
 
 Keys = Array | Terms
 
-MAX_ENTRIES = 100_000_000  # Of (document, bucket) pairs at once: with their scratch, a few gigabytes.
-ENTRY_STEPS = 25  # What NumPy spends on one of them, in compiled steps.
-BUCKET_ENTRIES = 20  # A bucket with its sub-aggregations takes the memory of about this many.
 _NUMBER_TYPES = {"double": np.float64, "unsigned_long": np.uint64}
 _TERM_KINDS = ("keyword", "ip", "range")
 
@@ -76,19 +72,6 @@ def entries(column: Column, rows: Array) -> Entries:
     ordinals = column.ords.take(spans(firsts, padded), mode="clip")
     ordinals[(counts == 0)[owners]] = len(column.values)
     return Entries(owners, ordinals)
-
-
-def announce(count: float) -> None:
-    """Refuse to make more entries than memory is meant to hold."""
-    if count > MAX_ENTRIES:
-        reason = (
-            f"[request] Data too large: an aggregation would place {count:,.0f} documents in buckets at once"
-        )
-        help = "narrow the query, or use fewer or wider buckets"
-        raise EsplanError(
-            f"{reason}, over the limit of {MAX_ENTRIES:,}", "circuit_breaking_exception", 429, help=help
-        )
-    spend(int(count) * ENTRY_STEPS)
 
 
 def as_keys(values: list[Value], source: Source) -> Keys:

@@ -10,7 +10,7 @@ import numpy as np
 
 from esplan.executor.aggregations.axes import Axis
 from esplan.executor.aggregations.kernels import ALL
-from esplan.executor.aggregations.readings import ENTRY_STEPS
+from esplan.executor.aggregations.limits import ENTRY_STEPS
 from esplan.runtime.arrays import I32, I64, U64
 from esplan.runtime.bitsets import WINDOW, WINDOW_WORDS
 from esplan.runtime.patience import spend

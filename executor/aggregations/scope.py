@@ -13,7 +13,8 @@ from esplan.executor.aggregations.axes import Axis, make_axis
 from esplan.executor.aggregations.grid import Grid, Tally
 from esplan.executor.aggregations.grouped import Summary
 from esplan.executor.aggregations.keys import key_filter_flags, round_values, steps_flags
-from esplan.executor.aggregations.readings import Measure, Numbers, announce, field_column, numbers_of
+from esplan.executor.aggregations.limits import announce
+from esplan.executor.aggregations.readings import Measure, Numbers, field_column, numbers_of
 from esplan.executor.aggregations.shard import Shard
 from esplan.planner.aggregations.description import LISTED, PARENTS_PASS
 from esplan.planner.aggregations.rounding import Steps

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from esplan.executor.aggregations.limits import too_many_buckets
 from esplan.executor.aggregations.profile import Timing
 from esplan.executor.nesting import parents_of
 from esplan.planner.aggregations.sources import Source
 from esplan.planner.physical import Operator
 from esplan.planner.tree import Query
 from esplan.runtime.arrays import F32, I64, U64, Array
+from esplan.runtime.patience import PYTHON_STEP, spend
 
 if TYPE_CHECKING:
     from esplan.executor.searcher import Searcher
@@ -31,7 +33,9 @@ class Shard:
     searcher: Searcher
     query: Query
     matches: Sequence[U64]
+    max_buckets: int
     timing: Timing | None = None
+    _layers: int = field(init=False, default=0)
     _scores: dict[int, F32] = field(init=False, default_factory=dict)
 
     def is_stored(self, source: Source) -> bool:
@@ -78,6 +82,17 @@ class Shard:
                 rows, ordinals = column.pairs()
                 by_row[rows] = column.take(ordinals)
         return counts
+
+    def check_buckets(self, buckets: float) -> None:
+        """For a number that one result is sure to reach."""
+        if not buckets <= self.max_buckets:
+            raise too_many_buckets(self.max_buckets)
+
+    def add_layer(self) -> None:
+        """Each layer runs the sub-aggregations anew, so layers below layers multiply."""
+        self._layers += 1
+        spend(50 * PYTHON_STEP)
+        self.check_buckets(self._layers)
 
     def note(self, how: str) -> None:
         """Tell the profile how the current aggregator's documents were counted."""

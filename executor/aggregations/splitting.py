@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +38,7 @@ class Split:
     codes: Sequence[I64]
     counts: I64
     fused: tuple[Wanted, Summary] | None = None
+    """Its summary is by cell of the scope's grid, as `axes` divide it."""
 
     @cached_property
     def listing(self) -> Listing:
@@ -48,7 +48,7 @@ class Split:
         """A scope with a group for each of the `chosen` cells, where -1 stands for an empty one."""
         if len(chosen) and chosen.min() < 0:
             return Scope(self.scope.shard, len(chosen), lambda: self._members(chosen))
-        known = (self.fused[0], self.fused[1].take(chosen)) if self.fused else None
+        known = (self.fused[0], self.fused[1].take(self._cells(chosen))) if self.fused else None
         return Scope(
             self.scope.shard,
             len(chosen),
@@ -56,6 +56,13 @@ class Split:
             lambda: self._grid(chosen),
             known,
         )
+
+    def _cells(self, chosen: I64) -> I64:
+        assert self.scope.grid is not None
+        cells = self.scope.grid.cells[self.parents[chosen]]
+        for axis, codes in zip(self.axes, self.codes, strict=True):
+            cells = cells * (axis.width + 1) + codes[chosen]
+        return cells
 
     def _members(self, chosen: I64) -> list[Members]:
         group_of = np.full(len(self.counts) + 1, -1)
@@ -105,15 +112,17 @@ def split(scope: Scope, *axes: Axis, fused: Wanted | None = None, values: bool =
 
 
 def _from_table(scope: Scope, grid: Grid, axes: Sequence[Axis], tally: Tally, fused: Wanted | None) -> Split:
-    shape = [axis.width + 1 for axis in axes]
-    table = tally.counts.reshape(-1, *shape)
+    table = tally.counts.reshape(-1, *(axis.width + 1 for axis in axes))
     in_buckets = (table[grid.cells] if grid.axes else table)[(slice(None), *[slice(-1)] * len(axes))]
-    parents, *codes = places = in_buckets.nonzero()
-    found = Split(scope, axes, parents, codes, in_buckets[places])
-    if fused and tally.summary:
-        cells = grid.cells[parents] * prod(shape) + np.ravel_multi_index(codes, shape)
-        found.fused = fused, tally.summary.take(cells)
-    return found
+    if in_buckets.shape[:-1] == (1,):  # NumPy searches a flat array several times faster.
+        codes = (in_buckets[0] != 0).nonzero()
+        parents, counts = np.zeros(len(codes[0]), np.int64), in_buckets[0][codes]
+    else:
+        places = in_buckets.nonzero()
+        parents, codes, counts = places[0], places[1:], in_buckets[places]
+    return Split(
+        scope, axes, parents, codes, counts, (fused, tally.summary) if fused and tally.summary else None
+    )
 
 
 def _list(scope: Scope, axes: Sequence[Axis], *, repeats: bool) -> Listing:

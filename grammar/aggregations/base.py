@@ -13,7 +13,7 @@ from esplan.runtime.errors import EsplanError, JsonPath, Unsupported
 from esplan.runtime.json import Json
 from esplan.runtime.plugins import import_submodules
 
-MAX_DEPTH = 100  # The default of search.max_aggregation_nested_depth.
+MAX_DEPTH = 50  # A level takes three of the 255 that a response's JSON may have.
 UNSUPPORTED_AGGREGATIONS = frozenset(
     {
         "bucket_correlation",

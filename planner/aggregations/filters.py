@@ -36,6 +36,12 @@ class Filters(MultiBucket):
     keys: tuple[str, ...] | None
     other: str | None = None
 
+    @property
+    def fixed_buckets(self) -> int:
+        return (len(self.queries) + (self.other is not None)) * (
+            1 + sum(sub.fixed_buckets for sub in self.subs)
+        )
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class AdjacencyMatrix(MultiBucket):

@@ -58,6 +58,10 @@ class Ranges(ValueBuckets):
     intervals: tuple[Interval, ...]
     distance: Distance | None = None
 
+    @property
+    def fixed_buckets(self) -> int:
+        return len(self.intervals) * (1 + sum(sub.fixed_buckets for sub in self.subs))
+
 
 def _float16(value: float) -> float:
     return value if abs(value) > _LARGEST_FLOAT16 else struct.unpack("e", struct.pack("e", value))[0]

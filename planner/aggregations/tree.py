@@ -67,6 +67,11 @@ class Aggregation(Node):
         return (source,) if source else getattr(self, "sources", ())
 
     @property
+    def fixed_buckets(self) -> int:
+        """How many buckets one result has, itself and below, whatever the documents."""
+        return 0
+
+    @property
     def needs_all_shards(self) -> bool:
         """Whether even a shard on which nothing matches adds to the result."""
         return False
@@ -83,7 +88,9 @@ class Metric(Aggregation):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SingleBucket(Aggregation):
-    pass
+    @property
+    def fixed_buckets(self) -> int:
+        return sum(sub.fixed_buckets for sub in self.subs)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from esplan.executor.aggregations import grouped
-from esplan.executor.aggregations.base import MAX_BUCKETS, Piece, Reduction, gather, runs
+from esplan.executor.aggregations.base import Piece, Reduction, gather, runs
 from esplan.executor.aggregations.buckets import BucketAggregator, Buckets, merge
 from esplan.executor.aggregations.kinds.filters import LayeredAggregator
 from esplan.executor.aggregations.printing import keyed_buckets
@@ -28,18 +28,17 @@ from esplan.storage.ragged import changes
 class AutoDateHistogramAggregator(LayeredAggregator[AutoDateHistogram]):
     """A shard rounds each group to the finest unit that may still do, and sends a layer for each unit."""
 
-    def collect(self, scope: Scope) -> list[Buckets]:
+    def layers(self, scope: Scope) -> Iterator[Buckets]:
         node, extent = self.node, scope.summary(Wanted(self.node.source))
-        undecided, layers = extent.count > 0, []
+        undecided = extent.count > 0
         for index, unit in enumerate(node.units):
             steps = DateSteps(unit, node.zone)
             fits = fewest_buckets(steps, extent.min, extent.max) <= self._most(unit)
             fits |= unit == node.units[-1]
             if (own := undecided & fits).any():
                 found = self.split(scope, scope.axis(node.source, steps))
-                layers.append(self.descend(found, own[found.parents].nonzero()[0], index))
+                yield self.descend(found, own[found.parents].nonzero()[0], index)
                 undecided &= ~fits
-        return layers
 
     def _most(self, unit: str) -> int:
         return self.node.target * AUTO_UNITS[unit][1][-1]
@@ -53,7 +52,7 @@ class AutoDateHistogramAggregator(LayeredAggregator[AutoDateHistogram]):
         intervals, by_parent, positions = [], [], []
         for parent in range(size):
             own = keys[starts[parent] : starts[parent + 1]]
-            interval, edges = self._choose(own, self.node.units[finest[parent] :])
+            interval, edges = self._choose(own, self.node.units[finest[parent] :], reduction)
             reduction.make_room(len(edges))
             intervals.append(interval)
             by_parent.append(edges)
@@ -67,7 +66,7 @@ class AutoDateHistogramAggregator(LayeredAggregator[AutoDateHistogram]):
             {"buckets": each, "interval": interval} for each, interval in zip(lists, intervals, strict=True)
         ]
 
-    def _choose(self, keys: I64, units: Sequence[str]) -> tuple[str, Array]:
+    def _choose(self, keys: I64, units: Sequence[str], reduction: Reduction) -> tuple[str, Array]:
         """The name of the interval for one result's `keys`, and where its buckets start."""
         if not len(keys):
             return f"1{AUTO_UNITS[units[0]][0]}", keys
@@ -75,7 +74,9 @@ class AutoDateHistogramAggregator(LayeredAggregator[AutoDateHistogram]):
         for unit in units:
             steps, last = DateSteps(unit, self.node.zone), unit == units[-1]
             if last or fewest_buckets(steps, keys[0], keys[-1]) <= self._most(unit):
-                Reduction(MAX_BUCKETS).check_room(float(fewest_buckets(steps, keys[0], keys[-1])))
+                reduction.check_room(
+                    fewest_buckets(steps, int(keys[0]), int(keys[-1])) / AUTO_UNITS[unit][1][-1]
+                )
                 edges = stretch(steps, *(steps.rounding.round(int(key)) for key in (keys[0], keys[-1])))
                 if last or len(edges) <= self._most(unit):
                     break

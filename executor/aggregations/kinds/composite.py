@@ -25,6 +25,7 @@ from esplan.runtime.json import Json
 @runs(Composite)
 class CompositeAggregator(BucketAggregator[Composite]):
     def collect(self, scope: Scope) -> Buckets:
+        scope.shard.check_buckets(self.node.size)
         found = self.split(scope, *(_axis(scope, part) for part in self.node.parts))
         return self.descend(found, np.sort(self._page(Buckets.of(found), self.node.after)))
 
@@ -46,7 +47,6 @@ class CompositeAggregator(BucketAggregator[Composite]):
         return eligible[grouped.first_of_each(buckets.parents[eligible], columns, self.node.size)]
 
     def reduce(self, pieces: Sequence[Piece], size: int, reduction: Reduction) -> list[Json]:
-        Reduction(reduction.max_buckets).check_room(self.node.size)
         parts = self.node.parts
         merged = merge(pieces, size, len(parts))
         chosen = self._page(merged.buckets, None)

@@ -13,7 +13,7 @@ from esplan.executor.aggregations.axes import take
 from esplan.executor.aggregations.base import Piece, Reduction, runs
 from esplan.executor.aggregations.buckets import Buckets, merge
 from esplan.executor.aggregations.kinds.summaries import MetricAggregator
-from esplan.executor.aggregations.readings import announce
+from esplan.executor.aggregations.limits import announce
 from esplan.executor.aggregations.scope import Scope
 from esplan.executor.aggregations.splitting import split
 from esplan.planner.aggregations import metrics as nodes

@@ -13,8 +13,8 @@ import numpy as np
 from esplan.executor.aggregations import grouped
 from esplan.executor.aggregations.base import Aggregator, Piece, Reduction, attach, gather, runs, sub_values
 from esplan.executor.aggregations.buckets import BucketAggregator, Buckets, M, Merged, merge
+from esplan.executor.aggregations.limits import BUCKET_ENTRIES, announce
 from esplan.executor.aggregations.pipelines import run_pipelines
-from esplan.executor.aggregations.readings import BUCKET_ENTRIES, announce
 from esplan.executor.aggregations.scope import Scope
 from esplan.planner.aggregations import filters as nodes
 from esplan.planner.aggregations.paths import Path
@@ -104,6 +104,20 @@ class GlobalAggregator(SingleBucketAggregator[nodes.Global]):
 class LayeredAggregator(BucketAggregator[M]):
     """For buckets that may share documents: a shard sends several lists of buckets that do not."""
 
+    @abstractmethod
+    def layers(self, scope: Scope) -> Iterator[Buckets]: ...
+
+    def collect(self, scope: Scope) -> list[Buckets]:
+        if not scope.size:
+            return []
+        scope.shard.check_buckets(self.node.fixed_buckets)
+        layers = []
+        for layer in self.layers(scope):
+            scope.shard.add_layer()
+            layers.append(layer)
+            announce(len(layer.counts) * len(layers) * BUCKET_ENTRIES)
+        return layers
+
     def layer(self, scope: Scope, key: int) -> Buckets:
         """Each group of `scope` as a bucket with the same key."""
         parents = np.arange(scope.size)
@@ -134,9 +148,8 @@ class LayeredAggregator(BucketAggregator[M]):
 
 @runs(nodes.Filters)
 class FiltersAggregator(LayeredAggregator[nodes.Filters]):
-    def collect(self, scope: Scope) -> list[Buckets]:
-        announce(scope.size * len(self.node.queries) * BUCKET_ENTRIES)
-        return [self.layer(scope.within(bits), key) for key, bits in enumerate(self._sets(scope))]
+    def layers(self, scope: Scope) -> Iterator[Buckets]:
+        return (self.layer(scope.within(bits), key) for key, bits in enumerate(self._sets(scope)))
 
     def _sets(self, scope: Scope) -> Iterator[Sequence[U64]]:
         rest = scope.bits
@@ -164,15 +177,12 @@ class AdjacencyMatrixAggregator(LayeredAggregator[nodes.AdjacencyMatrix]):
             (self.node.separator.join(self.node.keys[index] for index in cell), cell) for cell in cells
         )
 
-    def collect(self, scope: Scope) -> list[Buckets]:
+    def layers(self, scope: Scope) -> Iterator[Buckets]:
         sets = [matching(scope, query) for query in self.node.queries]
-        layers: list[Buckets] = []
         for key, (_, cell) in enumerate(self._cells()):
             shared = [first & second for first, second in zip(sets[cell[0]], sets[cell[-1]], strict=True)]
             if any(bits.any() for bits in shared):
-                announce(scope.size * len(layers) * BUCKET_ENTRIES)
-                layers.append(self.layer(scope.within(shared), key))
-        return layers
+                yield self.layer(scope.within(shared), key)
 
     def reduce(self, pieces: Sequence[Piece], size: int, reduction: Reduction) -> list[Json]:
         (merged, keys), cells = self.merge_layers(pieces, size), self._cells()

@@ -10,7 +10,8 @@ import numpy as np
 from esplan.executor.aggregations import grouped
 from esplan.executor.aggregations.axes import take
 from esplan.executor.aggregations.base import Aggregator, Piece, Reduction, gather, runs
-from esplan.executor.aggregations.readings import announce, entries
+from esplan.executor.aggregations.limits import announce
+from esplan.executor.aggregations.readings import entries
 from esplan.executor.aggregations.scope import Members, Scope, joined
 from esplan.executor.hits import add_matched_queries, explain_docs, render_hits
 from esplan.executor.sorting import Hit, in_order, sort_ranks, top_sorted

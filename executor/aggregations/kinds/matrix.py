@@ -10,7 +10,8 @@ import numpy as np
 
 from esplan.executor.aggregations import grouped
 from esplan.executor.aggregations.base import Aggregator, Piece, Reduction, gather, runs
-from esplan.executor.aggregations.readings import Numbers, announce
+from esplan.executor.aggregations.limits import announce
+from esplan.executor.aggregations.readings import Numbers
 from esplan.executor.aggregations.scope import Scope, joined
 from esplan.executor.aggregations.statistics import spelled
 from esplan.planner.aggregations.metrics import MatrixStats

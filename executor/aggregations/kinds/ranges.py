@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,7 +11,7 @@ from esplan.executor.aggregations.axes import Axis, make_axis, seek
 from esplan.executor.aggregations.base import Piece, Reduction, runs
 from esplan.executor.aggregations.buckets import Buckets
 from esplan.executor.aggregations.kinds.filters import LayeredAggregator
-from esplan.executor.aggregations.readings import BUCKET_ENTRIES, announce
+from esplan.executor.aggregations.limits import BUCKET_ENTRIES, announce
 from esplan.executor.aggregations.scope import Scope
 from esplan.planner.aggregations import ranges as nodes
 from esplan.planner.aggregations.tree import walk
@@ -23,13 +23,15 @@ from esplan.schema.distances import arc_distance, plane_distance
 
 @runs(nodes.Ranges)
 class RangeAggregator(LayeredAggregator[nodes.Ranges]):
-    def collect(self, scope: Scope) -> list[Buckets]:
-        node = self.node
-        axes = scope.shard.remember(node.source, (node.intervals, node.distance), lambda: self._layers(scope))
-        layers = [self.descend(self.split(scope, axis)) for axis in axes]
+    def layers(self, scope: Scope) -> Iterator[Buckets]:
+        node, layers = self.node, []
+        for axis in scope.shard.remember(
+            node.source, (node.intervals, node.distance), lambda: self._axes(scope)
+        ):
+            layers.append(self.descend(self.split(scope, axis)))
+            yield layers[-1]
         if any(sub.needs_all_shards for sub in walk(node.subs)):
-            layers.append(self._empty_buckets(scope, layers))
-        return layers
+            yield self._empty_buckets(scope, layers)
 
     def _empty_buckets(self, scope: Scope, layers: list[Buckets]) -> Buckets:
         """For sub-aggregations that say something even about no documents."""
@@ -42,7 +44,7 @@ class RangeAggregator(LayeredAggregator[nodes.Ranges]):
         subs = [sub.run(nobody) for sub in self.subs]
         return Buckets(parents, [keys], [np.arange(empty.shape[1])], np.zeros_like(keys), subs)
 
-    def _layers(self, scope: Scope) -> list[Axis]:
+    def _axes(self, scope: Scope) -> list[Axis]:
         """As few axes as hold all ranges without overlap. A range's key is its position."""
         source, distance = self.node.source, self.node.distance
         axis = (

@@ -7,7 +7,7 @@ import numpy as np
 from esplan.executor.aggregations import grouped
 from esplan.executor.aggregations.base import runs
 from esplan.executor.aggregations.kinds.filters import SingleBucketAggregator, matching
-from esplan.executor.aggregations.readings import announce
+from esplan.executor.aggregations.limits import announce
 from esplan.executor.aggregations.scope import Members, Scope, joined
 from esplan.executor.nesting import children_of, parents_of
 from esplan.executor.operators.joins import join_keys

@@ -10,7 +10,8 @@ import numpy as np
 from esplan.executor.aggregations import grouped
 from esplan.executor.aggregations.base import Piece, Reduction, runs
 from esplan.executor.aggregations.kinds.filters import SingleBucketAggregator
-from esplan.executor.aggregations.readings import announce, entries
+from esplan.executor.aggregations.limits import announce
+from esplan.executor.aggregations.readings import entries
 from esplan.executor.aggregations.scope import Scope, joined
 from esplan.planner.aggregations import filters as nodes
 from esplan.planner.aggregations.sources import Source

@@ -14,7 +14,7 @@ from esplan.executor.aggregations.base import Piece, Reduction, gather, runs
 from esplan.executor.aggregations.buckets import BucketAggregator, Buckets, chosen_buckets, merge
 from esplan.executor.aggregations.heuristics import Frequencies, score
 from esplan.executor.aggregations.keys import key_filter_flags
-from esplan.executor.aggregations.readings import announce
+from esplan.executor.aggregations.limits import announce
 from esplan.executor.aggregations.scope import Scope
 from esplan.executor.aggregations.splitting import split
 from esplan.executor.aggregations.statistics import spelled

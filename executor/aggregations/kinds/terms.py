@@ -12,7 +12,7 @@ from esplan.executor.aggregations import grouped
 from esplan.executor.aggregations.axes import Axis, take
 from esplan.executor.aggregations.base import Piece, Reduction, gather, runs
 from esplan.executor.aggregations.buckets import BucketAggregator, Buckets, Merged, chosen_buckets, merge
-from esplan.executor.aggregations.readings import BUCKET_ENTRIES, announce
+from esplan.executor.aggregations.limits import BUCKET_ENTRIES, announce
 from esplan.executor.aggregations.scope import Scope
 from esplan.executor.aggregations.splitting import Split
 from esplan.grammar.base import as_text
@@ -63,9 +63,8 @@ class RankedAggregator(BucketAggregator[R]):
         return Buckets(parents, codes, keys, counts, subs, self._left_out(found, sent, scope.size))
 
     def _left_out(self, found: Split, sent: Buckets, size: int) -> LeftOut:
-        documents = grouped.totals(found.parents, found.counts, size) - grouped.totals(
-            sent.parents, sent.counts, size
-        )
+        documents = grouped.totals(found.parents, found.counts, size)
+        documents -= grouped.totals(sent.parents, sent.counts, size)
         order, error = self.node.order, np.zeros(size, np.int64)
         if len(sent.counts) >= self.node.thresholds.shard_size and order[0].path.output != "_key":
             full = grouped.totals(sent.parents, None, size) >= self.node.thresholds.shard_size

@@ -263,3 +263,23 @@ def test_a_runtime_field_runs_on_the_matches_alone():
         "aggs": {"it": {"terms": {"field": "odd"}, "aggs": {"all": {"sum": {"field": "odd"}}}}},
     }
     assert [bucket["all"]["value"] for bucket in shop.search(body)["aggregations"]["it"]["buckets"]] == [2, 0]
+
+
+def nest(entry, depth):
+    return {"it": entry | {"aggs": nest(entry, depth - 1)} if depth > 1 else {"top_hits": {}}}
+
+
+def test_filters_that_multiply_are_refused_before_they_run():
+    with pytest.raises(EsplanError) as caught:
+        column("n", "long", [1]).all(nest({"filters": {"filters": [{"match_all": {}}] * 10}}, 30))
+    assert "too_many_buckets_exception" in str(caught.value.body())
+
+
+@pytest.mark.parametrize(
+    "body", [{"terms": {"field": "n"}}, {"range": {"field": "n", "ranges": [{"from": 0}]}}]
+)
+def test_the_deepest_tree_runs(body):
+    found = column("n", "long", [1, 1]).all(nest(body, 50))
+    for _ in range(49):
+        (found,) = found["it"]["buckets"]
+    assert found["doc_count"] == len(found["it"]["hits"]["hits"]) == 2
