@@ -90,6 +90,21 @@ def find(method: str, target: str) -> tuple[Route, Mapping[str, str]]:
     raise NoHandler(f"no handler found for uri [{target}] and method [{method}]")
 
 
+def served_paths(branch: _Branch = _root, parts: tuple[str, ...] = ()) -> Iterator[tuple[str, Route]]:
+    """Every route, with the literal parts of its path."""
+    load_routes()
+    yield from (("/".join(parts), route) for route in branch.routes.values())
+    for part, child in branch.children.items():
+        yield from served_paths(child, (*parts, part))
+    if branch.variable:
+        yield from served_paths(branch.variable, parts)
+
+
+def refused_families() -> frozenset[str]:
+    load_routes()
+    return frozenset(_refused)
+
+
 @cache
 def load_routes() -> None:
     import_submodules("esplan.rest.routes")

@@ -23,7 +23,7 @@ M = TypeVar("M", bound=Options)
 
 RUNTIME_TYPES = ("keyword", "long", "double", "date", "boolean", "ip", "geo_point")
 MAX_DEPTH = 100  # Whatever `index.mapping.depth.limit` says.
-_UNSUPPORTED_TYPES = frozenset(
+UNSUPPORTED_TYPES = frozenset(
     {
         "geo_shape",
         "shape",
@@ -190,7 +190,7 @@ def canonical_field(name: str, definition: Json, current: Json, at: JsonPath) ->
     kind = type_of(definition)
     if not definition.keys() & {"type", "properties"} and list(definition) != ["enabled"]:
         raise bad_mapping(f"No type specified for field [{name}]", at)
-    if kind in _UNSUPPORTED_TYPES:
+    if kind in UNSUPPORTED_TYPES:
         raise Unsupported(f"The field type [{kind}]", at=(*at, "type"))
     if kind not in (*OBJECT_TYPES, "alias") and kind not in FIELD_TYPES:
         raise _unknown_type(kind, f"field [{name}]", [*FIELD_TYPES, *OBJECT_TYPES], at)
