@@ -18,6 +18,7 @@ from esplan.grammar.faults import invalid_request
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 from esplan.runtime.patience import may_block
+from esplan.schema.documents.columns import Table
 
 _FAULTS_LISTED = 100
 
@@ -37,14 +38,19 @@ def execute(
 
 
 def perform(
-    engine: Engine, writes: Sequence[Write], bodies: Sequence[bytes | None], refresh: Refresh
+    engine: Engine,
+    writes: Sequence[Write],
+    bodies: Sequence[bytes | None],
+    refresh: Refresh,
+    table: Table | None = None,
 ) -> Items:
+    """`table` holds the bodies in columns, if they are all documents to store."""
     may_block()
     runs = [(write, len(list(alike))) for write, alike in groupby(writes)]
     faults = [fault for write, _ in runs for fault in write.faults()]
     if faults or not writes:
         raise invalid_request(*faults[:_FAULTS_LISTED] or ["no requests added"])
-    items = Items(writes, bodies)
+    items = Items(writes, bodies, table)
     for index, listed in _by_index(engine, items, runs).items():
         slots = np.fromiter(listed, np.int64, len(listed))
         items.index_names[slots] = index.name

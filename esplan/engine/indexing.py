@@ -134,7 +134,8 @@ class Indexing:
             column[slots].tolist() for column in (items.sources, items.ids, items.routings)
         )
         templates = [items.writes[slot].dynamic_templates for slot in slots.tolist()]
-        batch, errors, mapping = parse_documents(self.index.mapping, sources, ids, routings, templates)
+        table = items.table_of(slots)
+        batch, errors, mapping = parse_documents(self.index.mapping, sources, ids, routings, templates, table)
         for position, error in errors.items():
             items.fail([slots[position]], error)
         self.index.adopt(mapping)

@@ -9,6 +9,7 @@ from esplan.engine.writes import Refresh, Write
 from esplan.runtime.arrays import I64, Array
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
+from esplan.schema.documents.columns import Table
 from esplan.storage.segment import PRIMARY_TERM
 
 Result: TypeAlias = Literal["created", "updated", "deleted", "not_found", "noop"]
@@ -20,9 +21,11 @@ _STATUS: dict[Result, int] = {"created": 201, "updated": 200, "deleted": 200, "n
 class Items:
     """Each column starts as it is for a new document. An item ends in `errors`, or else with its result."""
 
-    def __init__(self, writes: Sequence[Write], bodies: Sequence[bytes | None]) -> None:
+    def __init__(
+        self, writes: Sequence[Write], bodies: Sequence[bytes | None], table: Table | None = None
+    ) -> None:
         count = len(writes)
-        self.writes = writes
+        self.writes, self._table = writes, table
         self.sources = objects(bodies)  # An update's body gives way to its document. None deletes.
         self.index_names = objects([write.index for write in writes])
         self.ids = objects([write.id for write in writes])
@@ -37,6 +40,13 @@ class Items:
         self.errors: dict[int, EsplanError] = {}
         self.returned: dict[int, Json] = {}  # the documents that updates asked for
         self.copies: dict[str, Json] = {}  # `_shards`, by index
+
+    def table_of(self, slots: Slots) -> Table | None:
+        """The documents in columns, if that is how they came."""
+        if self._table is None or len(slots) == len(self.writes):
+            return self._table
+        chosen = slots.tolist()
+        return {key: [cells[slot] for slot in chosen] for key, cells in self._table.items()}
 
     def fail(self, slots: Iterable[int], error: EsplanError) -> None:
         for slot in slots:

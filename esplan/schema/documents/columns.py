@@ -7,7 +7,7 @@ else in it is left, whole, to the walker.
 from __future__ import annotations
 
 from itertools import chain, compress
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from esplan.schema.fields.base import IGNORED, FieldType
 from esplan.schema.fields.metadata import IGNORED_FIELD
 from esplan.schema.layout import ObjectType
 from esplan.schema.mapping import Mapping
+
+Table: TypeAlias = dict[str, list[Any]]  # By key, a JSON value for each document. A vector may be an array.
 
 SPARSE_RATIO = 4  # With more empty cells than this for each full one, gather by document instead.
 _NULL = type(None)
@@ -34,12 +36,16 @@ def read_columns(
     reader = _Reader(mapping, len(documents))
     chosen = documents if len(positions) == len(documents) else [documents[at] for at in positions]
     reader.read_objects(mapping.layout.root, np.array(positions, np.int32), chosen)
-    left = np.flatnonzero(reader.left)
-    for name, (owners, values) in reader.pieces:
-        assembly.add_column(
-            name, _select(~reader.left[owners], owners, values) if len(left) else (owners, values)
-        )
-    return list(left.tolist())
+    return reader.finish(assembly)
+
+
+def read_table(mapping: Mapping, table: Table, count: int, assembly: Assembly) -> list[int]:
+    """The same, for documents that are in columns already."""
+    if not mapping.layout.root.enabled:
+        return list(range(count))
+    reader, owners = _Reader(mapping, count), np.arange(count, dtype=np.int32)
+    reader.read_members(mapping.layout.root, [(key, (owners, table[key])) for key in sorted(table)])
+    return reader.finish(assembly)
 
 
 def _select(wanted: Any, owners: I32, values: Any) -> Piece:
@@ -55,8 +61,18 @@ class _Reader:
         self.left = np.zeros(count, bool)
         self.pieces: list[tuple[str, Piece]] = []
 
+    def finish(self, assembly: Assembly) -> list[int]:
+        left = np.flatnonzero(self.left)
+        for name, (owners, values) in self.pieces:
+            piece = _select(~self.left[owners], owners, values) if len(left) else (owners, values)
+            assembly.add_column(name, piece)
+        return list(left.tolist())
+
     def read_objects(self, parent: ObjectType, owners: I32, objects: list[Json]) -> None:
-        for key, (holders, values) in _by_key(owners, objects):
+        self.read_members(parent, _by_key(owners, objects))
+
+    def read_members(self, parent: ObjectType, members: list[tuple[str, Piece]]) -> None:
+        for key, (holders, values) in members:
             node = self._layout.nodes.get(parent.prefix + key)
             if node is None:
                 self.left[self._deciding(parent, key, holders, values)] = True

@@ -10,7 +10,7 @@ import orjson
 from esplan.runtime.errors import EsplanError
 from esplan.schema.batch import Batch
 from esplan.schema.documents.assembly import Assembly
-from esplan.schema.documents.columns import read_columns
+from esplan.schema.documents.columns import Table, read_columns, read_table
 from esplan.schema.documents.faults import DocumentFault, document_error
 from esplan.schema.documents.walker import Walker
 from esplan.schema.fields.base import Document
@@ -26,14 +26,22 @@ def parse_documents(
     ids: Sequence[str] | None = None,
     routings: Sequence[str | None] | None = None,
     dynamic_templates: Sequence[dict[str, str] | None] | None = None,
+    table: Table | None = None,
 ) -> tuple[Batch, dict[int, EsplanError], Mapping]:
     """The accepted documents, the errors of the others by position, and the mapping with its new fields.
 
     A document that fails leaves the mapping as it was. With no new field, the mapping is the same object.
+    `table` holds the same documents as `sources`, which are then only read where it does not suffice.
     """
-    documents, errors = _load(sources)
     assembly = Assembly(len(sources))
-    pending = [at for at in range(len(sources)) if at not in errors] if errors else list(range(len(sources)))
+    if table is None:
+        documents, errors = _load(sources)
+        pending = [at for at in range(len(sources)) if at not in errors] if errors else [*range(len(sources))]
+    else:
+        pending, errors = read_table(mapping, table, len(sources), assembly), {}
+        documents = [None] * len(sources)
+        for at in pending:
+            documents[at] = orjson.loads(sources[at])
     passes = 0
     while pending:
         if len(pending) >= MIN_FOR_COLUMNS:

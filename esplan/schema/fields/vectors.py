@@ -83,6 +83,8 @@ class DenseVectorField(FieldType):
 
         if isinstance(value, str):
             return self._decoded(value)
+        if isinstance(value, np.ndarray):
+            return value.astype(np.float32)
         if not isinstance(value, list | tuple) or not set(map(type, value)) <= {int, float}:
             raise EsplanError(
                 "Failed to parse object: expecting token of type [VALUE_NUMBER]", "parsing_exception"
