@@ -11,6 +11,7 @@ from esplan.executor.aggregations.limits import announce
 from esplan.planner.aggregations.sources import Source
 from esplan.planner.tree import Value
 from esplan.runtime.arrays import F64, Array, frozen
+from esplan.schema.dates.civil import NANOS_PER_MILLI
 from esplan.storage.column import Column
 from esplan.storage.ragged import spans
 from esplan.storage.snapshot import Leaf
@@ -85,12 +86,12 @@ def field_column(searcher: Searcher, leaf: Leaf, source: Source) -> Column:
     """The field's column, or one without values."""
     if source.field is not None and (column := searcher.column(leaf, source.field)) is not None:
         return column
-    key, derived = ("no values", source.kind), leaf.segment.derived
-    if key not in derived:
+
+    def without_values() -> Column:
         nothing = np.empty(0, np.int32)
-        derived[key] = Column.from_ordinals(as_keys([], source), nothing, nothing, leaf.segment.row_count)
-    empty: Column = derived[key]
-    return empty
+        return Column.from_ordinals(as_keys([], source), nothing, nothing, leaf.segment.row_count)
+
+    return leaf.segment.derived.once(("no values", source.kind), without_values)
 
 
 def values_of(column: Column, source: Source) -> Keys:
@@ -99,7 +100,7 @@ def values_of(column: Column, source: Source) -> Keys:
     if isinstance(values, Terms):
         return values
     if source.nanos and source.script is None:
-        return values // 1_000_000
+        return values // NANOS_PER_MILLI
     return values.astype(np.float64, copy=False) if source.kind == "double" else values
 
 

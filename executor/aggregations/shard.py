@@ -47,7 +47,7 @@ class Shard:
         """What `make` works out from stored columns stays until the set of segments changes."""
         if not self.is_stored(source):
             return make()
-        kept: dict[Any, Any] = self.searcher.snapshot.derived.setdefault("aggregations", {})
+        kept: dict[Any, Any] = self.searcher.snapshot.derived.once("aggregations", dict)
         key = (source, key)
         found: T | None = kept.pop(key, None)
         if found is None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -65,8 +66,8 @@ def shown(numbers: Json, names: Iterable[str], format: Format) -> Json:
     return result | {f"{name}_as_string": _text(value, format) for name, value in result.items()}
 
 
-def _text(value: float | str, format: Format) -> str:
-    return value if isinstance(value, str) else format.text(value)
+def _text(value: float | str, format: Format) -> Any:
+    return value if isinstance(value, str) else format.codec.format(value)
 
 
 def stats_result(numbers: Json, format: Format) -> Json:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from esplan.grammar.aggregations.base import AggregationModel, Direction
 from esplan.grammar.aggregations.metrics import DEFAULT_PERCENTS, check_percents
 from esplan.grammar.base import AnyCase, Count, Flag, Integer, Model, Number, OneOrMany
+from esplan.grammar.faults import invalid_request
 from esplan.grammar.scripts import Script
 from esplan.runtime.errors import EsplanError
 
@@ -15,7 +16,7 @@ GapPolicy: TypeAlias = Annotated[Literal["skip", "insert_zeros", "keep_values"],
 
 def _single(paths: Any) -> Any:
     if isinstance(paths, list) and len(paths) != 1:
-        raise EsplanError("buckets_path must contain a single entry", "action_request_validation_exception")
+        raise invalid_request("buckets_path must contain a single entry")
     return paths[0] if isinstance(paths, list) else paths
 
 
@@ -151,5 +152,5 @@ class BucketSortModel(PipelineModel):
     def _check_effect(self) -> Self:
         if not self.sort and self.size is None and self.skip == 0:
             reason = "[bucket_sort] is configured to perform nothing. Please set either of [sort, size, from]"
-            raise EsplanError(reason, "action_request_validation_exception")
+            raise invalid_request(reason)
         return self

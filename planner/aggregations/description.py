@@ -10,6 +10,7 @@ from esplan.planner.aggregations import composite, filters, histograms, hits, me
 from esplan.planner.aggregations.rounding import DateSteps, NumberSteps, Steps
 from esplan.planner.aggregations.sources import Source
 from esplan.planner.aggregations.tree import Aggregation, AggregationsPlan, MultiBucket, SingleBucket
+from esplan.schema.dates.civil import NANOS_PER_MILLI
 
 MAX_AXES = 3  # That one pass of the kernel takes. Deeper trees work on lists of documents.
 
@@ -121,10 +122,13 @@ def _key_count(source: Source, steps: Steps | None, facts: Facts, *, with_empty:
     distinct = known.distinct + (source.missing is not None)
     if not isinstance(steps, NumberSteps | DateSteps) or known.least is None or known.greatest is None:
         return distinct
-    width = (
-        steps.width if isinstance(steps, NumberSteps) else steps.usual_millis * (10**6 if source.nanos else 1)
-    )
-    spanned = int(min((known.greatest - known.least) / width, 2**63)) + 1
+    if isinstance(steps, NumberSteps):
+        first, last = ((end - steps.offset) // steps.width for end in (known.least, known.greatest))
+        spanned = int(min(2**63, last - first)) + 1
+    else:
+        scale = NANOS_PER_MILLI if source.nanos else 1
+        first, last = (steps.rounding.round(int(end) // scale) for end in (known.least, known.greatest))
+        spanned = round((last - first) / steps.usual_millis) + 1
     return spanned if with_empty else min(spanned, distinct)
 
 

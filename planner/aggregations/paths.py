@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from esplan.grammar.faults import did_you_mean
+from esplan.grammar.faults import did_you_mean, invalid_request
 from esplan.planner.aggregations.compiler import Contents, Site
 from esplan.planner.aggregations.tree import Aggregation, Metric, MultiBucket, Node, SingleBucket
 from esplan.runtime.errors import EsplanError, JsonPath
@@ -143,6 +143,4 @@ def _metric_path(node: Node, key: str | None) -> Path:
 
 
 def invalid_path(reason: str) -> EsplanError:
-    return EsplanError(
-        f"Validation Failed: 1: {reason};", "action_request_validation_exception", code="bad-path"
-    )
+    return invalid_request(reason, code="bad-path")

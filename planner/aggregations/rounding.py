@@ -11,17 +11,17 @@ from esplan.grammar.queries.geo import BoundingBox
 from esplan.planner.aggregations.compiler import Site
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.units import parse_millis
+from esplan.schema.dates.civil import DAY, HOUR, MINUTE, SECOND, WEEK
 from esplan.schema.dates.rounding import Rounding
 from esplan.schema.dates.zones import parse_zone
 from esplan.schema.geo import Box
 
-SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000
 USUAL_MILLIS = {
     "second": SECOND,
     "minute": MINUTE,
     "hour": HOUR,
     "day": DAY,
-    "week": 7 * DAY,
+    "week": WEEK,
     "month": 365 * DAY // 12,
     "quarter": 365 * DAY // 4,
     "year": 365 * DAY,

@@ -78,7 +78,7 @@ def test_equal_requests_make_equal_plans():
 
 def test_the_description_follows_the_data():
     facts = {
-        "at": ColumnFacts(900, 0, 9.5 * 86_400_000, True, True),
+        "at": ColumnFacts(900, 0.9 * 86_400_000, 9.1 * 86_400_000, True, True),
         "tag": ColumnFacts(4, None, None, True, False),
     }
     plan = compiled(
