@@ -48,13 +48,10 @@ WORDS = {WORDS}
 @pytest.mark.parametrize("turn", range({tests}))
 def test_search(esplan_client, turn):
     esplan_client.indices.create(index="books", mappings={{"properties": {FIELDS}}})
-    books = [
-        {{"title": f"{{WORDS[n % 8]}} and {{WORDS[n % 7]}} {{n}}", "tags": WORDS[n % 3], "published": 10**9 * n}}
-        for n in range(200)
-    ]
+    titles = [f"{{WORDS[n % 8]}} and {{WORDS[n % 7]}} {{n}}" for n in range(200)]
+    books = [dict(title=title, tags=WORDS[n % 3], published="2999-01-01") for n, title in enumerate(titles)]
     bulk(esplan_client, books, index="books", refresh=True)
-    query = {{"bool": {{"must": {{"match": {{"title": "shard cache"}}}}, "filter": {{"term": {{"tags": "score"}}}}}}}}
-    response = esplan_client.search(index="books", query=query, aggs={{"tags": {{"terms": {{"field": "tags"}}}}}})
+    response = esplan_client.search(index="books", **{some_request(random.Random(1))})
     assert len(response["hits"]["hits"]) == 10
 """
 

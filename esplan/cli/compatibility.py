@@ -20,9 +20,9 @@ from esplan.schema.merging import OBJECT_TYPES
 _DIFFERENCES = "\n## Differences from Elasticsearch\n"
 _INTRODUCTION = """# Compatibility with Elasticsearch 9
 
-What is supported gives Elasticsearch's answer, but for the differences on the pages that its row links to. What is
-refused gets status 400 and an error that names it, and `esplan validate` calls it "not checked". This page is
-generated from the code: `python -m esplan.cli.compatibility > docs/compatibility.md`.
+What is supported gives Elasticsearch's answer, but for the differences that its row links to. What is refused
+gets status 400 and an error that names it; in a search, `esplan validate` calls it "not checked". This page
+is generated from the code: `python -m esplan.cli.compatibility > docs/compatibility.md`.
 
 | Part | Supported | Refused | Known differences |
 |---|---|---|---|"""

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from importlib.machinery import ModuleSpec, PathFinder
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -15,6 +17,20 @@ if TYPE_CHECKING:
 
     from esplan.embedded import EmbeddedEngine
     from esplan.runtime.clock import Clock
+
+
+class _AsInstalled:
+    """pytest rewrites the asserts of a plugin's whole package, which takes seconds in a new environment."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        is_engine = name.startswith("esplan.") and not name.startswith("esplan.testing.")
+        return PathFinder.find_spec(name, path) if is_engine else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    sys.meta_path.insert(0, finder := _AsInstalled())
+    early_config.add_cleanup(lambda: sys.meta_path.remove(finder))
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

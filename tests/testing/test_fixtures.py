@@ -82,6 +82,19 @@ def test_it_loads_nothing_until_used_and_never_numba(project):
     project.runpytest_subprocess().assert_outcomes(passed=2)
 
 
+def test_the_engine_is_not_rewritten_though_pytest_marks_an_installed_plugins_package(project):
+    project.makeconftest(
+        "import pytest; pytest.register_assert_rewrite('esplan'); import esplan.runtime.units"
+    )
+    project.makepyfile("""
+        from esplan.runtime import units
+
+        def test_it():
+            assert type(units.__loader__).__name__ == "SourceFileLoader"
+    """)
+    project.runpytest_subprocess().assert_outcomes(passed=1)
+
+
 def test_a_seed_that_is_no_engine_is_named(project):
     project.makepyfile("""
         import pytest
