@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from esplan.grammar.queries import QueryModel
 from esplan.grammar.queries.base import COMMON_FAMILIES
 from esplan.planner.context import Context
+from esplan.planner.queries.runtime_fields import mark_runtime_clauses
 from esplan.planner.tree import MatchNone, Query, boosted
 from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.runtime.plugins import import_submodules
@@ -48,6 +49,8 @@ def compile_query(model: QueryModel, ctx: Context) -> Query:
         tree = MatchNone(error.reason)
     finally:
         ctx.query, ctx.steps = outer_query, outer_steps
+    if ctx.mapping.runtime_fields and (outer_query is None or model.name is not None):
+        tree = mark_runtime_clauses(tree, ctx.mapping)
     if model.boost != 1.0:
         tree = boosted(tree, model.boost)
     if model.name is not None:

@@ -31,6 +31,7 @@ class Context:
     get_script: Callable[[str], Json | None] | None = None
     """The stored script with this id, as `{"lang": ..., "source": ...}`."""
     allow_expensive_queries: bool = True
+    allow_unmapped_fields: bool = True
     aliases: Collection[str] = ()
     """The other names of the index, which a query on `_index` matches too."""
     size: int = 10

@@ -134,6 +134,10 @@ class Mapping:
     def vector_paths(self) -> tuple[str, ...]:
         return tuple(name for name, f in self.fields.items() if f.type in ("dense_vector", "sparse_vector"))
 
+    @cached_property
+    def percolator_fields(self) -> tuple[str, ...]:
+        return tuple(name for name, field in self.fields.items() if field.kind == "percolator")
+
     @property
     def size(self) -> int:
         """What `index.mapping.total_fields.limit` counts."""

@@ -39,9 +39,8 @@ def highlight_hits(
             if texts := field_texts(field.field, source):
                 _check_length(field, texts, searcher, int(docs[hit]))
                 unmet = [condition for condition, flags in met.items() if not flags[hit]]
-                if fragments := _HIGHLIGHTERS[field.style.type](
-                    field, texts, [f.without(unmet) for f in finders]
-                ):
+                own = [finder.without(unmet) for finder in finders] if unmet else finders
+                if fragments := _HIGHLIGHTERS[field.style.type](field, texts, own):
                     results[hit][field.name] = fragments
     return results
 

@@ -57,6 +57,7 @@ _LETTERS, _NUMBER = r"a[am]*+(?:[-q.]a[am]*+)*+d?", r"0[0m]*+(?:[q,.]0[0m]*+)*+"
 _WORD = re.compile(
     rf"(?:[$.](?=0))?(?:{_LETTERS}|{_NUMBER})++(?:(?<=0)%)?| [ m]*+r?n?|rn|v*+k[kv]*+|[hv]++|i++|.m*+"
 )
+_PLAIN_LETTERS, _PLAIN_ENDING = re.compile("[A-Za-z]+"), re.compile("[A-Za-z]++(?= )| (?=[A-Za-z])")
 _FRESH_START = re.compile(r" (?=[^\W_])")
 
 
@@ -99,10 +100,15 @@ class Words(Boundaries):
         self.text, self.offsets = text, [0]
 
     def before(self, offset: int) -> int:
+        start = self.text.rfind(" ", 0, offset) + 1
+        if _PLAIN_LETTERS.fullmatch(self.text, start, offset):
+            return start
         self._cover(offset - 1)
         return super().before(offset)
 
     def after(self, offset: int) -> int:
+        if plain := _PLAIN_ENDING.match(self.text, offset):
+            return plain.end()
         self._cover(offset)
         return super().after(offset)
 

@@ -94,8 +94,6 @@ class Finder:
 
     def without(self, unmet: Sequence[Query]) -> Finder:
         """A finder for a hit that does not meet these conditions."""
-        if not unmet:
-            return self
         narrowed = copy(self)
         narrowed.unmet = unmet
         return narrowed

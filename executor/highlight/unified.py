@@ -43,7 +43,7 @@ def highlight(plan: FieldPlan, texts: list[str], finders: list[Finder]) -> list[
 
 def _hits(plan: FieldPlan, texts: list[str], finders: list[Finder]) -> list[Hit]:
     if len(finders) == 1 and finders[0].only_terms and finders[0].analyzer.scanner:
-        return [(token.start, token.end, token.term) for token in finders[0].candidates(texts)]
+        return [*finders[0].analyzer.places_of(texts, finders[0].by_term)]
     hits: dict[Hit, None] = {}
     for finder in finders:
         for tokens, clause in finder.find(texts):

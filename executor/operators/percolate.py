@@ -1,27 +1,22 @@
 """Running stored queries on a small index of the given documents."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 import numpy as np
-import orjson
 
 from esplan.executor.computed import NO_MATCHES, Run, Scored, compute, explain_computed
 from esplan.executor.explanation import Explanation, match, no_match
 from esplan.executor.loose_documents import searcher_over
 from esplan.executor.searcher import Searcher
-from esplan.grammar.queries import parse_query
-from esplan.planner.compiler import compile_query
 from esplan.planner.context import Context
 from esplan.planner.physical import Operator
-from esplan.planner.queries.percolate import Percolate, needed_terms
-from esplan.planner.tree import Query, Term
+from esplan.planner.queries.percolate import Percolate, compile_stored, needed_terms
+from esplan.planner.tree import MatchNone, Query, Term
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I64
-from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.runtime.json import Json
 from esplan.runtime.patience import may_block
-from esplan.schema.source import values_at
 from esplan.storage.segment import Segment
 
 SLOT_FIELD = "_percolator_document_slot"
@@ -37,7 +32,7 @@ class _Candidates:
 
     def __init__(self, query: Percolate, outer: Searcher) -> None:
         may_block()
-        self.field, self.outer = query.field, outer
+        self.field, self.mapping = query.field, outer.mapping
         self.searcher = searcher_over(query.documents, outer.mapping, outer.index, outer.now)
         (self.leaf,) = self.searcher.leaves
         segment = self.leaf.segment
@@ -57,25 +52,16 @@ class _Candidates:
         return self.searcher.scored(plan, self.leaf) if plan else NO_MATCHES
 
     def _stored(self, segment: Segment, row: int) -> _Stored:
-        key, mapping = (_Stored, self.field), self.outer.mapping
+        key, mapping = (_Stored, self.field), self.mapping
         if key not in segment.derived or segment.derived[key][0] is not mapping:
             segment.derived[key] = mapping, {}
         compiled: dict[int, _Stored] = segment.derived[key][1]
         if row in compiled:
             return compiled[row]
-        ctx = Context(mapping, self.outer.now, self.outer.index, get_document=_refuse_lookup)
-        try:
-            written = next(values_at(orjson.loads(segment.sources([row])[0]), self.field))
-            query = compile_query(parse_query(written), ctx)
-        except EsplanError as error:
-            reason = f"the query stored in document [{segment.ids([row])[0]}] cannot run: {error.reason}"
-            raise EsplanError(reason, "query_shard_exception", caused_by=error) from None
+        ctx = Context(mapping, self.searcher.now, self.searcher.index)
+        query = compile_stored(segment.sources([row])[0], self.field, ctx) or MatchNone()
         stored = _Stored(query, needed_terms(query))
         return stored if ctx.uses_now else compiled.setdefault(row, stored)
-
-
-def _refuse_lookup(*_: object) -> NoReturn:
-    raise Unsupported("a stored query that looks up a document")
 
 
 def _candidates(query: Percolate, searcher: Searcher) -> _Candidates:

@@ -1,11 +1,13 @@
 """percolate: the stored queries that match some documents."""
 
 from dataclasses import dataclass
+from typing import NoReturn
 
 import orjson
 
+from esplan.grammar.queries import parse_query
 from esplan.grammar.queries.similar import PercolateQuery
-from esplan.planner.compiler import compiles
+from esplan.planner.compiler import compile_query, compiles
 from esplan.planner.context import Context
 from esplan.planner.tree import (
     Bool,
@@ -21,6 +23,9 @@ from esplan.planner.tree import (
 )
 from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.runtime.json import Json
+from esplan.schema.documents.faults import DocumentFault
+from esplan.schema.mapping import Mapping
+from esplan.schema.source import values_at
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +38,30 @@ class Percolate(Query):
 
     def __str__(self) -> str:
         return f"PercolateQuery{{document_sources={{{b','.join(self.documents).decode()}}}}}"
+
+
+def compile_stored(source: bytes, field: str, ctx: Context) -> Query | None:
+    """The query in a document's percolator field. It may name only fields that are mapped."""
+    ctx.get_document = ctx.get_script = _refuse_lookup
+    ctx.allow_unmapped_fields = ctx.mapping.settings["percolator.map_unmapped_fields_as_text"]
+    written = next(values_at(orjson.loads(source), field), None)
+    return None if written is None else compile_query(parse_query(written), ctx)
+
+
+def _refuse_lookup(*_: object) -> NoReturn:
+    raise Unsupported("a stored query that looks up a document or a script")
+
+
+def stored_query_errors(mapping: Mapping, sources: dict[int, bytes], now: int) -> dict[int, EsplanError]:
+    """Why some of `sources`, which the mapping accepts, hold a query that could never run."""
+    errors = {}
+    for field in mapping.percolator_fields:
+        for key, source in sources.items():
+            try:
+                compile_stored(source, field, Context(mapping, now))
+            except EsplanError as cause:
+                errors[key] = DocumentFault.wrapping(cause, field).placed_in(source)
+    return errors
 
 
 def needed_terms(query: Query) -> frozenset[Term] | None:

@@ -32,7 +32,9 @@ def unmapped(name: str) -> MatchNone:
 def searched_field(name: str, ctx: Context) -> FieldType | None:
     """The field that a query names, or None if the mapping has none such."""
     field = ctx.mapping.field(name)
-    if field is None and not ctx.mapping.settings["query.parse.allow_unmapped_fields"]:
+    if field is None and not (
+        ctx.allow_unmapped_fields and ctx.mapping.settings["query.parse.allow_unmapped_fields"]
+    ):
         raise ctx.fault(
             f"No field mapping can be found for the field with name [{name}]", code="unknown-field"
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -13,6 +13,7 @@ from esplan.schema.analysis.tokens import LOWERCASE, CharFilter, Filter, Stream,
 
 _REMEMBERED_WORDS = 50_000
 _SHORT_TEXT = 1_000
+_FEW_TERMS = 8  # Up to this many, searching a text for each is quicker than tokenizing it.
 
 
 class _TermsOfWord(dict[str, tuple[str, ...]]):
@@ -114,6 +115,19 @@ class Analyzer:
             for at, (start, end) in enumerate(self.scanner.spans(text))
             for term in terms_of[text[start:end]]
             if wanted(term)
+        ]
+
+    def places_of(self, texts: Sequence[str], terms: Collection[str]) -> list[tuple[int, int, str]]:
+        """The start, end and term of each token that is one of `terms`."""
+        text, scanner = texts[0], self.scanner
+        plain = len(texts) == 1 and self._only_lowercases and text.isascii()
+        if plain and len(terms) <= _FEW_TERMS and scanner and scanner.shortcut and scanner.fits_limit(text):
+            text = text.lower()
+            return sorted(
+                [(at, at + len(term), term) for term in terms if term for at in scanner.find(text, term)]
+            )
+        return [
+            (token.start, token.end, token.term) for token in self.tokens_where(texts, 0, terms.__contains__)
         ]
 
     def joined(self, streams: Iterable[Stream], gap: int | None = None) -> list[Token]:

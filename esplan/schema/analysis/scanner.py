@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -130,9 +130,11 @@ class Scanner:
             tokens.append(Token(text[start:end], len(tokens), start, end, automaton.types[final]))
 
     def shortcut_for(self, text: str) -> re.Pattern[str] | None:
-        plain = text.isascii() and "_" not in text
-        fits = plain and (len(text) <= self.limit or max(map(len, text.split(" "))) <= self.limit)
-        return self.shortcut if fits else None
+        return self.shortcut if text.isascii() and "_" not in text and self.fits_limit(text) else None
+
+    def fits_limit(self, text: str) -> bool:
+        """Whether no piece between two spaces is longer than a token may be."""
+        return len(text) <= self.limit or max(map(len, text.split(" "))) <= self.limit
 
     def words(self, text: str) -> list[str]:
         shortcut = self.shortcut_for(text)
@@ -149,6 +151,19 @@ class Scanner:
             spans += [(hard.start() + token.start, hard.start() + token.end) for token in self(hard[0])]
             done = hard.end()
         return [*spans, *map(re.Match.span, self.shortcut.finditer(text, done))]
+
+    def find(self, text: str, word: str) -> Iterator[int]:
+        """Where `word` is a whole token. Requires a shortcut, and ASCII text that fits the limit."""
+        padded, start = f" {text} ", -1
+        while (start := text.find(word, start + 1)) >= 0:
+            before, after = padded[start], padded[start + len(word) + 1]
+            if before == after == " " and word.isalpha():
+                yield start
+            elif not ((before + word[0]).isalpha() or (word[-1] + after).isalpha()):
+                first = padded.rfind(" ", 0, start + 1)
+                piece = text[first : padded.find(" ", start + 1) - 1]
+                if (start - first, start - first + len(word)) in self.spans(piece):
+                    yield start
 
     @cached_property
     def _hard_pieces(self) -> re.Pattern[str]:

@@ -97,3 +97,18 @@ def test_execute(context, source, result):
     assert plain(
         scripts.execute(engine(), {"script": source, "context": context, "context_setup": setup})
     ) == {"result": result}
+
+
+def test_a_runtime_field_is_not_worked_out_where_other_clauses_exclude():
+    runtime = {"dear": {"type": "boolean", "script": "emit(doc['price'].value > 50)"}}
+    dear = {"term": {"dear": {"value": True, "boost": 2, "_name": "dear"}}}
+    query = {"bool": {"must": dear, "filter": {"exists": {"field": "price"}}}}
+    hits = search(query=query, runtime_mappings=runtime, explain=True)["hits"]["hits"]
+    assert [int(hit["_id"]) for hit in hits] == [
+        id for id, doc in enumerate(DOCUMENTS) if doc.get("price", 0) > 50
+    ]
+    assert {(hit["_score"], hit["_explanation"]["value"], *hit["matched_queries"]) for hit in hits} == {
+        (2, 2, "dear")
+    }
+    with pytest.raises(EsplanError):
+        scores(dear, runtime_mappings=runtime)
