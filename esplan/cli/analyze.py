@@ -1,15 +1,13 @@
 """`esplan analyze`."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from esplan.cli import options
-from esplan.cli.mapping_files import MappingFile
 from esplan.cli.output import show
-from esplan.cli.project_options import read_project_options
+from esplan.cli.setups import Setup, bad_option, supporting_files
 from esplan.cli.sources import STDIN, Source
 from esplan.grammar.faults import did_you_mean
 from esplan.planner.outline.display import listed
@@ -31,10 +29,11 @@ def command(
     index: options.IndexName = None,
 ) -> None:
     """Show a text's tokens after each stage of an analyzer."""
-    mapping = mapping or read_project_options(Path.cwd()).mapping
-    if field and (analyzer or not mapping):
-        raise typer.BadParameter("it needs --mapping, and takes no --analyzer", param_hint="--field")
-    fields = MappingFile.read(mapping).mapping(index) if mapping else Mapping.parse()
+    with supporting_files():
+        mappings = Setup(mapping=mapping).mappings()
+        fields = mappings.mapping(index) if mappings else Mapping.parse()
+    if field and (analyzer or not mappings):
+        raise bad_option("--field", "it needs --mapping, and takes no --analyzer")
     chosen = _of_field(field, fields) if field else {"": _named(analyzer, fields)}
     text = Source.read(STDIN).text if text == "-" else text
     show(section for purpose, each in chosen.items() for section in _sections(each, purpose, text))
@@ -44,23 +43,16 @@ def _named(name: str | None, mapping: Mapping) -> Analyzer:
     try:
         return mapping.analysis.analyzer(name or "default")
     except EsplanError as error:
-        raise typer.BadParameter(
-            "; ".join(filter(None, [error.reason, error.help])), param_hint="--analyzer"
-        ) from None
+        raise bad_option("--analyzer", error.reason, error.help) from None
 
 
 def _of_field(name: str, mapping: Mapping) -> dict[str, Analyzer]:
     """By what each is for, where they differ."""
     field = mapping.field(name)
     if field is None:
-        advice = did_you_mean(name, mapping.matching("*"))
-        raise typer.BadParameter(
-            f"the mapping has no `{name}`" + (f"; {advice}" if advice else ""), param_hint="--field"
-        )
+        raise bad_option("--field", f"the mapping has no `{name}`", did_you_mean(name, mapping.matching("*")))
     if field.kind not in ("text", "keyword"):
-        raise typer.BadParameter(
-            f"`{name}` is of type {field.type}, which is not analysed", param_hint="--field"
-        )
+        raise bad_option("--field", f"`{name}` is of type {field.type}, which is not analysed")
     indexing, searching = indexing_analyzer(field), field.search_analyzer
     if searching is None or searching.name == indexing.name:
         return {"": indexing}

@@ -8,7 +8,8 @@ from esplan.cli import options
 from esplan.cli.options import OutputFormat
 from esplan.cli.output import show, show_json
 from esplan.cli.request_files import RequestFile
-from esplan.cli.running import DEFAULT_INDEX, Setup, diagnosed, inquiry_into, with_parameters
+from esplan.cli.running import diagnosed, inquiry_into, project_rules, with_parameters
+from esplan.cli.setups import DEFAULT_INDEX, Setup, supporting_files
 from esplan.planner.context import Context
 from esplan.planner.outline.display import plan_sections
 from esplan.planner.outline.drafting import draft_plan
@@ -37,12 +38,13 @@ def command(
 
 def _from_mapping(path: Path, setup: Setup, format: OutputFormat) -> None:
     file = RequestFile.read(path)
-    request, mappings = file.only_request(), setup.mappings(file)
-    if mappings is None:
-        raise typer.BadParameter("give --mapping FILE, --docs FILE, or --data DIR and --index NAME")
+    request = file.only_request()
     name = setup.index or request.index
-    mapping = mappings.mapping(name)
-    with diagnosed(request, mapping):
+    with supporting_files():
+        if (mappings := setup.mappings(file.mappings)) is None:
+            raise typer.BadParameter("give --mapping FILE, --docs FILE, or --data DIR and --index NAME")
+        mapping = mappings.mapping(name)
+    with diagnosed(request, mapping, project_rules()):
         body = with_parameters(request)[0] if request.parameters else request.body
         dfs = setup.dfs or request.parameters.get("search_type") == "dfs_query_then_fetch"
         ctx = Context(mapping, setup.clock().millis(), name or DEFAULT_INDEX)

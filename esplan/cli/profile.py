@@ -4,7 +4,8 @@ import typer
 
 from esplan.cli import options
 from esplan.cli.output import show
-from esplan.cli.running import Setup, inquiry_into
+from esplan.cli.running import inquiry_into
+from esplan.cli.setups import Setup
 
 
 def command(

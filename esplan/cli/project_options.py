@@ -7,11 +7,12 @@ import typer
 
 from esplan.grammar.base import Flag, Model
 from esplan.grammar.faults import parse
+from esplan.planner.lint import Rule, select_rules
 from esplan.runtime.errors import EsplanError
 
 
 class ProjectOptions(Model):
-    """`select` and `ignore` name rules, or the categories `wrong` and `slow`."""
+    """`select` and `ignore` name rules, or the categories `wrong`, `slow` and `data`."""
 
     mapping: Path | None = None
     strict: Flag = False
@@ -19,6 +20,12 @@ class ProjectOptions(Model):
     ignore: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     """Patterns of the files to pass over in a folder."""
+
+    def rules(self) -> list[Rule]:
+        try:
+            return select_rules(self.select, self.ignore)
+        except EsplanError as error:
+            raise typer.BadParameter(f"{error.reason}; {error.help}", param_hint="[tool.esplan]") from None
 
 
 def read_project_options(folder: Path) -> ProjectOptions:

@@ -3,7 +3,8 @@
 from esplan.cli import options
 from esplan.cli.options import OutputFormat
 from esplan.cli.output import show, show_json
-from esplan.cli.running import Setup, inquiry_into
+from esplan.cli.running import inquiry_into
+from esplan.cli.setups import Setup
 
 
 def command(

@@ -2,25 +2,30 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from esplan.cli import options
 from esplan.cli.console import Entry
 from esplan.cli.mapping_files import MappingFile
 from esplan.cli.project_options import read_project_options
 from esplan.cli.reporting import ReportFormat, print_reports, summary
 from esplan.cli.request_files import Request, RequestFile
+from esplan.cli.setups import Setup
 from esplan.cli.sources import STDIN, FileFault, Report, Source
 from esplan.grammar.diagnostics import Diagnostic, Rename
-from esplan.planner.lint import Rule, select_rules
+from esplan.planner.lint import Rule
 from esplan.planner.validation import validate
-from esplan.runtime.errors import EsplanError
 from esplan.runtime.pages import count
 from esplan.schema.mapping import Mapping
 from esplan.schema.partial_mapping import PartialMapping
+
+if TYPE_CHECKING:
+    from esplan.engine.node import Engine
 
 SUFFIXES = (".json", ".jsonc", ".es", ".console")
 
@@ -38,6 +43,8 @@ def command(
         list[Path], typer.Argument(metavar="REQUEST...", help="Files or folders, or - for standard input.")
     ],
     mapping: Annotated[Path | None, typer.Option(help="The index's mapping, in any saved form.")] = None,
+    docs: options.Docs = None,
+    shards: options.Shards = None,
     format: Annotated[ReportFormat, typer.Option(help="How to print the faults.")] = ReportFormat.text,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     fix: Annotated[bool, typer.Option("--fix", help="Apply the rewrites that keep the results.")] = False,
@@ -50,18 +57,17 @@ def command(
 ) -> None:
     """Report every fault in search requests, with no cluster."""
     project = read_project_options(Path.cwd())
-    try:
-        rules = select_rules(project.select, project.ignore)
-    except EsplanError as error:
-        raise typer.BadParameter(f"{error.reason}; {error.help}", param_hint="[tool.esplan]") from None
+    rules = project.rules()
     if fix and STDIN in paths:
         raise typer.BadParameter("standard input cannot be rewritten", param_hint="--fix")
-    mapping = mapping or project.mapping
+    if shards and not docs:
+        raise typer.BadParameter("it needs --docs", param_hint="--shards")
+    setup = Setup(docs, mapping or project.mapping, shards=shards)
     try:
-        checker = Checker(MappingFile.read(mapping) if mapping else None, rules)
-        reports = [
-            report for path in _files(paths, project.exclude) for report in checker.check(path, fix=fix)
-        ]
+        with setup.engine() if docs else nullcontext() as engine:
+            checker = Checker(setup.mappings(), rules, setup, engine)
+            files = _files(paths, project.exclude)
+            reports = [report for path in files for report in checker.check(path, fix=fix)]
     except FileFault as in_mapping:
         print_reports(in_mapping.reports, format)
         raise typer.Exit(2) from None
@@ -77,6 +83,9 @@ def command(
 class Checker:
     mappings: MappingFile | None
     rules: Sequence[Rule]
+    setup: Setup
+    engine: "Engine | None"
+    """It holds the documents, if there are any."""
     requests: int = 0
     fixed: int = 0
 
@@ -97,11 +106,21 @@ class Checker:
         return sorted(reports, key=lambda report: report.span)
 
     def _reports(self, request: Request, file: RequestFile) -> Iterator[Report]:
-        return map(request.report, validate(request.body, self._mapping(request, file), self.rules))
+        found = validate(request.body, self._mapping(request, file), self.rules)
+        yield from map(request.report, found)
+        runnable = all(each.severity == "warning" for each in found) and not file.mappings.names(
+            request.index
+        )
+        if self.engine and runnable:
+            from esplan.cli.running import reports_with_data
+
+            yield from reports_with_data(request, self.setup, self.engine, self.rules)
 
     def _mapping(self, request: Request, file: RequestFile) -> Mapping | PartialMapping | None:
         """A snippet that creates its own index is checked against that."""
         mappings = file.mappings if file.mappings.names(request.index) else self.mappings
+        if self.engine and not mappings:
+            return self.setup.targets(self.engine, request.index)[0].index.mapping
         return mappings.checkable(request.index) if mappings else None
 
 

@@ -1,12 +1,14 @@
 """A deterministic automaton over code points."""
 
+from __future__ import annotations
+
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from esplan.runtime.arrays import I32, U8, frozen
+if TYPE_CHECKING:
+    from esplan.runtime.arrays import I32, U8
 
 DEAD = -1
 REJECTS, ACCEPTS, ACCEPTS_ANY_SUFFIX = 0, 1, 2
@@ -40,6 +42,10 @@ class Automaton:
     @cached_property
     def arrays(self) -> tuple[I32, I32, I32, U8]:
         """For kernels: the class starts, each ASCII code's class, the moves by rows, and the verdicts."""
+        import numpy as np  # Checking and planning a request do without it.
+
+        from esplan.runtime.arrays import frozen
+
         verdicts = [
             ACCEPTS_ANY_SUFFIX if accepts and row.count(state) == len(row) else int(accepts)
             for state, (accepts, row) in enumerate(zip(self.accepting, self.moves, strict=True))

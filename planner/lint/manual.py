@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from esplan.planner.lint.rule import Category, Rule, all_rules
 
-_TITLES: dict[Category, str] = {"wrong": "Silently wrong", "slow": "Slow"}
+_TITLES: dict[Category, str] = {"wrong": "Silently wrong", "slow": "Slow", "data": "With data"}
 _INTRODUCTION = """# Lint rules
 
 [`esplan validate`](validate.md) warns about these requests, which Elasticsearch accepts. Each rule has a
-code, and belongs to the category `wrong` or `slow`. This page is generated from the rules:
+code, and belongs to the category `wrong`, `slow` or `data`. This page is generated from the rules:
 `python -m esplan.planner.lint.manual > docs/rules.md`."""
 
 
@@ -22,7 +22,7 @@ class Entry(NamedTuple):
 
 
 def entry_of(rule: Rule) -> Entry:
-    *prose, breaking, keeping = (sys.modules[rule.module].__doc__ or "").strip().split("\n\n")
+    *prose, breaking, keeping = _text_of(rule).split("\n\n")
     return Entry("\n\n".join(prose), textwrap.dedent(breaking), textwrap.dedent(keeping))
 
 
@@ -31,11 +31,17 @@ def rules_page() -> str:
     for category, title in _TITLES.items():
         parts.append(f"## {title}")
         for rule in all_rules():
-            if rule.category == category:
+            if rule.category == category == "data":  # A request alone cannot show it.
+                parts += [f"### {rule.code}", _text_of(rule)]
+            elif rule.category == category:
                 prose, breaking, keeping = entry_of(rule)
                 prose += " It needs a mapping." if rule.needs_mapping else ""
                 parts += [f"### {rule.code}", prose, _code(breaking), "Instead:", _code(keeping)]
     return "\n\n".join(parts) + "\n"
+
+
+def _text_of(rule: Rule) -> str:
+    return (sys.modules[rule.module].__doc__ or "").strip()
 
 
 def _code(json: str) -> str:

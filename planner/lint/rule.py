@@ -11,7 +11,7 @@ from esplan.planner.lint.sites import Site
 from esplan.runtime.errors import EsplanError, JsonPath
 from esplan.runtime.plugins import import_submodules
 
-Category = Literal["wrong", "slow"]
+Category = Literal["wrong", "slow", "data"]
 
 
 class Finding(NamedTuple):

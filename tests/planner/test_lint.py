@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from esplan.planner.lint import all_rules, select_rules
+from esplan.planner.lint import select_rules
 from esplan.planner.lint.manual import entry_of, rules_page
 from esplan.planner.validation import validate
 from esplan.runtime.errors import EsplanError
@@ -17,7 +17,7 @@ def codes(body):
     return [diagnostic.code for diagnostic in validate(body, books())]
 
 
-@pytest.mark.parametrize("rule", all_rules(), ids=lambda rule: rule.code)
+@pytest.mark.parametrize("rule", select_rules(ignore=["data"]), ids=lambda rule: rule.code)
 def test_a_rule_fires_on_its_example_and_not_on_the_remedy(rule):
     _, breaking, keeping = entry_of(rule)
     assert codes(json.loads(breaking)) == [rule.code]

@@ -1,18 +1,22 @@
 """The lint rule that needs data: a term whose IDF differs enough between shards to reorder the hits."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from esplan.engine.insight.inquiry import DFS, Inquiry
 from esplan.executor.statistics import TermStatistics
 from esplan.grammar.diagnostics import Diagnostic
+from esplan.planner.lint import Rule
+from esplan.planner.lint.rules.shard_idf import rule
 from esplan.planner.outline.parts import parts_of
 from esplan.planner.similarity import idf
 
-CODE = "shard-idf"
 _HITS_NAMED = 10
 
 
-def check_shard_idf(inquiry: Inquiry) -> list[Diagnostic]:
+def lint_with_data(inquiry: Inquiry, rules: Sequence[Rule] = (rule,)) -> list[Diagnostic]:
+    if rule not in rules:
+        return []
     if len(inquiry.views) < 2 or inquiry.options.search_type == DFS or not inquiry.fleet.compiled.size:
         return []
     spreads = _idfs_by_term(inquiry)
@@ -35,7 +39,7 @@ def check_shard_idf(inquiry: Inquiry) -> list[Diagnostic]:
         f"which reorders the hits{f' from rank {start + 1}' if start else ''}: [{own}], and under {DFS} [{other}]"
     )
     at = ("retriever" if "retriever" in inquiry.body else "query",)
-    return [Diagnostic("warning", CODE, message, at, help=f"use one shard, or `search_type={DFS}`")]
+    return [Diagnostic("warning", rule.code, message, at, help=f"use one shard, or `search_type={DFS}`")]
 
 
 def _idfs_by_term(inquiry: Inquiry) -> dict[str, list[float]]:
