@@ -1,6 +1,5 @@
 """BM25's arithmetic, which is Lucene's to the bit, and its explanation."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +11,7 @@ from esplan.runtime.arrays import F32, Array, frozen
 from esplan.runtime.kernel import kernel
 from esplan.schema.norms import LENGTHS
 from esplan.schema.numbers import java_float
+from esplan.schema.settings import Similarity
 from esplan.storage.postings import Postings
 
 ONE = np.float32(1)
@@ -49,10 +49,22 @@ def score_rows(weight: TermWeight, freqs: Array, norms: Array) -> F32:
 
 def explain_score(weight: TermWeight, score: Any, freq: Explanation, norm: int) -> Explanation:
     """The parts of `score`, which the plan gave a document with this frequency and norm."""
-    similarity = weight.similarity
-    if similarity.type == "boolean":
+    if weight.similarity.type == "boolean":
         return match(score, "score(BooleanWeight), computed from:", match(weight.boost, "boost, query boost"))
-    inverse_damping = inverse_dampings(similarity.k1, similarity.b, weight.average_length)[norm]
+    description, tf = _explain_tf(weight.similarity, weight.average_length, freq, norm)
+    return match(score, description, *_explain_boost_and_idf(weight), tf)
+
+
+def explain_weight(query: object, row: int, parts: Explanation) -> Explanation:
+    return match(parts.value, f"weight({query} in {row}) [PerFieldSimilarity], result of:", parts)
+
+
+@lru_cache(maxsize=1024)
+def _explain_tf(
+    similarity: Similarity, average_length: float, freq: Explanation, norm: int
+) -> tuple[str, Explanation]:
+    """The description of the whole score, which names the frequency, and its tf part."""
+    inverse_damping = inverse_dampings(similarity.k1, similarity.b, average_length)[norm]
     approximate = " (approximate)" if norm > LAST_EXACT_NORM else ""
     tf = match(
         bm25(ONE, np.float32(freq.value), inverse_damping),
@@ -61,26 +73,21 @@ def explain_score(weight: TermWeight, score: Any, freq: Explanation, norm: int) 
         match(similarity.k1, "k1, term saturation parameter"),
         match(similarity.b, "b, length normalization parameter"),
         match(float(LENGTHS[norm]), f"dl, length of field{approximate}"),
-        match(weight.average_length, "avgdl, average length of field"),
+        match(average_length, "avgdl, average length of field"),
     )
-    boost = [match(weight.boost, "boost")] if weight.boost != 1 else []
-    description = f"score(freq={java_float(float(freq.value))}), computed as boost * idf * tf from:"
-    return match(score, description, *boost, _explain_idf(weight.idf, weight.doc_freqs, weight.doc_count), tf)
-
-
-def explain_weight(query: object, row: int, parts: Explanation) -> Explanation:
-    return match(parts.value, f"weight({query} in {row}) [PerFieldSimilarity], result of:", parts)
+    return f"score(freq={java_float(float(freq.value))}), computed as boost * idf * tf from:", tf.shared()
 
 
 @lru_cache(maxsize=256)
-def _explain_idf(total: float, doc_freqs: Sequence[int], doc_count: int) -> Explanation:
+def _explain_boost_and_idf(weight: TermWeight) -> tuple[Explanation, ...]:
     terms = [
         match(
-            idf(min(doc_freq, doc_count), doc_count),
+            idf(min(doc_freq, weight.doc_count), weight.doc_count),
             "idf, computed as log(1 + (N - n + 0.5) / (n + 0.5)) from:",
             match(doc_freq, "n, number of documents containing term"),
-            match(doc_count, "N, total number of documents with field"),
+            match(weight.doc_count, "N, total number of documents with field"),
         )
-        for doc_freq in doc_freqs
+        for doc_freq in weight.doc_freqs
     ]
-    return terms[0] if len(terms) == 1 else match(total, "idf, sum of:", *terms)
+    total = (terms[0] if len(terms) == 1 else match(weight.idf, "idf, sum of:", *terms)).shared()
+    return (total,) if weight.boost == 1 else (match(weight.boost, "boost").shared(), total)

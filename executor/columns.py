@@ -24,10 +24,7 @@ def find_column(searcher: Searcher, leaf: Leaf, field: FieldType) -> Column | No
     if field.runtime:
         from esplan.executor.scripts.columns import runtime_column
 
-        if (runtime_column, name, leaf) not in searcher.memo:
-            searcher.memo[runtime_column, name, leaf] = runtime_column(searcher, leaf, field)
-        computed: Column = searcher.memo[runtime_column, name, leaf]
-        return computed
+        return searcher.memo.once((runtime_column, name, leaf), lambda: runtime_column(searcher, leaf, field))
     if name in segment.columns:
         return segment.columns[name]
     if field.kind == "constant":
@@ -52,9 +49,7 @@ _METADATA: dict[str, Callable[[Segment, Array], Any]] = {
 def _derived(segment: Segment, key: object, build: Callable[[], Column]) -> Column:
     if (Column, key) not in segment.derived:
         may_block()
-        segment.derived[Column, key] = build()
-    column: Column = segment.derived[Column, key]
-    return column
+    return segment.derived.once((Column, key), build)
 
 
 def _constant(segment: Segment, value: str) -> Column:

@@ -16,9 +16,14 @@ class Explanation(NamedTuple):
     """An int prints as one, and any other number as a float32."""
     description: str
     details: Sequence[Explanation] = ()
+    json: Json | None = None
+
+    def shared(self) -> Explanation:
+        """For a part that many hits have in common, so that its JSON is made once."""
+        return self._replace(json=self.to_json())
 
     def to_json(self) -> Json:
-        return {
+        return self.json or {
             "value": self.value if type(self.value) is int else np.float32(self.value),
             "description": self.description,
             "details": [detail.to_json() for detail in self.details],
@@ -26,7 +31,7 @@ class Explanation(NamedTuple):
 
 
 def match(value: Any, description: str, *details: Explanation) -> Explanation:
-    return Explanation(True, value, description, details)
+    return tuple.__new__(Explanation, (True, value, description, details, None))  # Twice as quick to make.
 
 
 def no_match(description: str, *details: Explanation) -> Explanation:

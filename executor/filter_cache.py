@@ -33,9 +33,7 @@ class FilterCache:
 
     def matches(self, searcher: Searcher, plan: Operator, leaf: Leaf) -> U64 | None:
         """The rows that match, if the filter is kept or has now been used often enough to be."""
-        if (FilterCache, plan) not in searcher.memo:
-            searcher.memo[FilterCache, plan] = self._used(plan.query, searcher)
-        worth_keeping = searcher.memo[FilterCache, plan]
+        worth_keeping = searcher.memo.once((FilterCache, plan), lambda: self._used(plan.query, searcher))
         if worth_keeping is None:
             return None
         key = (leaf.segment.derived.setdefault(FilterCache, object()), plan.query)

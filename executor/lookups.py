@@ -10,10 +10,11 @@ import numpy as np
 from esplan.planner import tree
 from esplan.planner.statistics import Lookup
 from esplan.runtime import bitsets
-from esplan.runtime.arrays import U64, Array, frozen
+from esplan.runtime.arrays import U64, frozen
 from esplan.runtime.patience import spend
 from esplan.storage.column import Column
 from esplan.storage.postings import Postings
+from esplan.storage.segment import Segment
 from esplan.storage.snapshot import Leaf
 from esplan.storage.terms import Terms
 
@@ -32,9 +33,11 @@ def lookup_rows(query: Lookup, searcher: Searcher, leaf: Leaf) -> U64:
     index, runs = _ordinal_runs(query, searcher, leaf)
     if index is None or not runs:
         return bitsets.empty(row_count)
-    if isinstance(index, Postings):
-        return index.union(np.concatenate([np.arange(*run) for run in runs]))
-    return bitsets.from_docs(_column_rows(index, runs), row_count)
+    if isinstance(index, Column) and index.rows_by_value is not None and len(runs) == 1:
+        first, end = runs[0]
+        return bitsets.from_docs(index.rows_by_value[index.before[first] : index.before[end]], row_count)
+    ordinals = np.concatenate([np.arange(*run) for run in runs])
+    return index.union(ordinals) if isinstance(index, Postings) else index.rows_holding(ordinals)
 
 
 def count_rows(query: Lookup, searcher: Searcher, leaf: Leaf) -> int:
@@ -56,11 +59,13 @@ def _ordinal_runs(
     query: tree.Range | tree.ValueSet | tree.TermSet, searcher: Searcher, leaf: Leaf
 ) -> tuple[Postings | Column | None, Runs]:
     """The index that answers `query`, and the runs of its ordinals that match."""
-    key = (_ordinal_runs, id(query), leaf)
-    if key not in searcher.memo:
+
+    def find() -> tuple[Lookup, Postings | Column | None, Runs]:
         index = _index_for(query, searcher, leaf)
-        searcher.memo[key] = query, index, [run for run in _runs_in(index, query) if run[0] < run[1]]
-    return searcher.memo[key][1:]  # type: ignore[no-any-return]
+        return query, index, [run for run in _runs_in(index, query) if run[0] < run[1]]
+
+    # Hashing a long list of values is slow. The entry holds the query, so that its id stays its own.
+    return searcher.memo.once((_ordinal_runs, id(query), leaf), find)[1:]
 
 
 def _index_for(
@@ -93,19 +98,6 @@ def _runs_in(index: Postings | Column | None, query: tree.Range | tree.ValueSet 
     return [(first, end)]
 
 
-def _column_rows(column: Column, runs: Runs) -> Array:
-    if column.rows_by_value is not None:
-        parts = [column.rows_by_value[column.before[first] : column.before[end]] for first, end in runs]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
-    spend(len(column.ords) * 8)
-    wanted = np.zeros(len(column.values), np.bool_)
-    for first, end in runs:
-        wanted[first:end] = True
-    rows, ordinals = column.pairs()
-    matching: Array = rows[wanted[ordinals]]
-    return matching
-
-
 def _present(name: str, searcher: Searcher, leaf: Leaf) -> U64:
     segment, field = leaf.segment, searcher.mapping.field(name)
     if field and field.runtime:
@@ -115,12 +107,10 @@ def _present(name: str, searcher: Searcher, leaf: Leaf) -> U64:
         return segment.postings[name].present
     if name not in segment.columns and name not in segment.vectors:
         return bitsets.empty(segment.row_count)
-    if (_present, name) not in segment.derived:
-        spend(segment.row_count)
-        vectors = segment.vectors.get(name)
-        bits = (
-            bitsets.from_docs(vectors.rows, segment.row_count) if vectors else segment.columns[name].present()
-        )
-        segment.derived[_present, name] = frozen(bits)
-    present: U64 = segment.derived[_present, name]
-    return present
+    return segment.derived.once((_present, name), lambda: frozen(_with_values(segment, name)))
+
+
+def _with_values(segment: Segment, name: str) -> U64:
+    spend(segment.row_count)
+    vectors = segment.vectors.get(name)
+    return bitsets.from_docs(vectors.rows, segment.row_count) if vectors else segment.columns[name].present()

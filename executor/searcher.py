@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from copy import copy
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from esplan.runtime.plugins import import_submodules
 from esplan.schema.fields import FieldType
 from esplan.schema.mapping import Mapping
 from esplan.storage.column import Column
+from esplan.storage.memo import Memo
 from esplan.storage.snapshot import Leaf, Snapshot
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class Searcher:
         self.filter_cache: FilterCache | None = None
         self.vectors_compared = 0
         self.alias_filter: Query | None = None  # What even a global aggregation may not see past.
-        self.memo: dict[Any, Any] = {}  # What operators work out once for this request.
+        self.memo = Memo()  # What operators work out once for this request.
 
     def plan(self, query: Query, *, scores: bool) -> Operator:
         """Rewrite and lower a tree."""
@@ -84,7 +85,7 @@ class Searcher:
 
     def matching(self, plan: Operator, leaf: Leaf, within: U64 | None = None) -> U64:
         """The matching rows, as a new bitset."""
-        return driver.matching(self, plan, leaf, leaf.visible if within is None else within)
+        return driver.matching(self, plan, leaf, leaf.visible if within is None else within)[0]
 
     def scored(self, plan: Operator, leaf: Leaf, within: U64 | None = None) -> Scored:
         return driver.scored(self, plan, leaf, leaf.visible if within is None else within)

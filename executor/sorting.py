@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -69,15 +70,12 @@ def top_sorted(
         cut = np.partition(ranks, k - 1)[k - 1]
         chosen.append(at[ranks < cut])
         at, k = at[ranks == cut], k - len(chosen[-1])
-    at = np.concatenate([*chosen, at[:k]])
-    values = (
-        zip(*[figure.values(read(figure, at)) for figure in figures], strict=True) if sort else [()] * len(at)
-    )
-    docs, kept_scores = (
-        (rows.take(at) + leaf.base).tolist(),
-        [None] * len(at) if scores is None else scores.take(at),
-    )
-    return [Hit(searcher.place, *parts) for parts in zip(docs, kept_scores, values, strict=True)]
+    at = np.concatenate([*chosen, at[:k]]) if chosen else at[:k]
+    rows, scores = rows.take(at), None if scores is None else scores.take(at)
+    columns = [figure.values(figure.of_rows(rows, scores)) for figure in figures] if sort else []
+    values = zip(*columns, strict=True) if sort else repeat(())
+    docs = (rows + leaf.base).tolist()
+    return list(map(Hit, repeat(searcher.place), docs, repeat(None) if scores is None else scores, values))
 
 
 def sort_ranks(sort: Sort, searcher: Searcher, leaf: Leaf, rows: Array, scores: Array | None) -> list[Array]:
@@ -166,7 +164,7 @@ def _walk(
         all_ties,
         rows,
     )
-    return np.sort(rows[:found]) if enough else None
+    return np.sort(rows[:found], kind="stable") if enough else None
 
 
 @kernel

@@ -64,8 +64,8 @@ def top_hits(
             matched += len(rows)
             hits += top_sorted(sort, searcher, leaf, rows, scores, k, after)
         else:
-            matches = searcher.matching(plan, leaf, within)
-            matched += (count := bitsets.count(matches))
+            matches, count = driver.matching(searcher, plan, leaf, within)
+            matched += count
             skips = strategy is Strategy.SORT_SKIPPING
             rows = (
                 shortlist(sort, searcher, leaf, matches, count, k, after)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from esplan.grammar.faults import invalid_request
 from esplan.grammar.hits import Collapse, HitOptions
 from esplan.grammar.request import SearchRequest
 from esplan.planner.compiler import compile_query
@@ -215,4 +216,4 @@ def _checked(compiled: CompiledSearch) -> CompiledSearch:
 
 
 def invalid_search(reason: str, *at: str) -> EsplanError:
-    return EsplanError(f"Validation Failed: 1: {reason};", "action_request_validation_exception", at=at)
+    return invalid_request(reason, at=at)

@@ -53,7 +53,7 @@ def to_docs(bits: U64) -> I32:
 
 
 def count(bits: U64) -> int:
-    return int(np.bitwise_count(bits).sum())
+    return int(np.bitwise_count(bits).sum(dtype=np.uint32))
 
 
 def contains(bits: U64, docs: Array) -> Bools:

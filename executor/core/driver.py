@@ -11,7 +11,7 @@ from esplan.executor.core.emit import emit
 from esplan.executor.core.layout import INPUT, RESULT
 from esplan.executor.core.program import ProgramWriter
 from esplan.executor.core.windows import LAST_DOC, NO_HIT, NO_LIMIT, Job, hit_key, run_program
-from esplan.planner.physical import Operator
+from esplan.planner.physical import AllRows, Operator
 from esplan.runtime.arrays import F32, I32, I64, U64, frozen
 from esplan.runtime.kernel import launch
 from esplan.storage.snapshot import Leaf
@@ -25,10 +25,12 @@ _NO_HEAP, _NO_BITS = np.empty(0, np.int64), np.empty(0, np.uint64)
 _NO_ROWS, _NO_SCORES, _NO_PROFILE = np.empty(0, np.int32), np.empty(0, np.float32), np.empty((0, 3), np.int64)
 
 
-def matching(searcher: Searcher, plan: Operator, leaf: Leaf, within: U64) -> U64:
+def matching(searcher: Searcher, plan: Operator, leaf: Leaf, within: U64) -> tuple[U64, int]:
+    """The matches, and how many they are."""
+    if isinstance(plan, AllRows) and within is leaf.visible and not searcher.profiler:
+        return within.copy(), leaf.visible_count
     bits = np.zeros(len(leaf.live), np.uint64)
-    _run(ProgramWriter(searcher, leaf, within), plan, NO_LIMIT, _NO_HEAP, NO_LIMIT, bits)
-    return bits
+    return bits, _run(ProgramWriter(searcher, leaf, within), plan, NO_LIMIT, _NO_HEAP, NO_LIMIT, bits)[0]
 
 
 def scored(
