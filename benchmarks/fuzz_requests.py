@@ -227,20 +227,28 @@ def raise_hang(*_):
     raise Hang
 
 
+def add_limits(parser):
+    parser.add_argument("-n", type=int, default=10_000, help="requests to send")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--memory", type=int, default=4, help="the cap on the process's data, in GB")
+    parser.add_argument("--timeout", type=int, default=60, help="seconds after which a request has hung")
+
+
+def confine(args):
+    resource.setrlimit(resource.RLIMIT_DATA, (args.memory << 30, args.memory << 30))
+    signal.signal(signal.SIGALRM, raise_hang)
+    faulthandler.enable()
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("-n", type=int, default=10_000, help="requests to send")
-    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--seeds", type=Path, help="more requests to mutate")
     parser.add_argument("--setup", type=Path, help="requests that prepare each new engine")
-    parser.add_argument("--memory", type=int, default=4, help="the cap on the process's data, in GB")
-    parser.add_argument("--timeout", type=int, default=60, help="seconds after which a request has hung")
+    add_limits(parser)
     args = parser.parse_args()
-    resource.setrlimit(resource.RLIMIT_DATA, (args.memory << 30, args.memory << 30))
-    signal.signal(signal.SIGALRM, raise_hang)
-    faulthandler.enable()
+    confine(args)
     seeds = [*OTHER_SEEDS * 2, *(("POST /fuzz/_search", body) for body in sample_requests())]
     setup = [(*line.split(), as_text(body)) for line, body in read_requests(args.setup)]
     seeds += read_requests(args.seeds)
