@@ -6,6 +6,7 @@ from pathlib import Path
 import typer
 
 from esplan.cli.console import read_entries
+from esplan.cli.setups import supporting_files
 from esplan.cli.sources import Source
 from esplan.engine.insight.explanations import explain_hits, explain_saved
 from esplan.engine.insight.timings import profile_sections
@@ -18,7 +19,11 @@ def saved_sections(path: Path, *others: object) -> list[Section]:
     """`others` are the command's options that only make sense for a request."""
     if any(others):
         raise typer.BadParameter("it takes no request, documents or ids", param_hint="--response")
-    source = Source.read(path)
+    with supporting_files():
+        return _read(Source.read(path))
+
+
+def _read(source: Source) -> list[Section]:
     replies = [entry.json.value for entry in read_entries(source) if entry.json]
     try:
         sections = [section for reply in replies for section in _sections(reply)]
