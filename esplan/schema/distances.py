@@ -1,13 +1,15 @@
 """Lengths on the earth: Elasticsearch's units, and its two ways to measure between points."""
 
-from typing import TypeAlias
+from __future__ import annotations
 
-import numpy as np
+from typing import TYPE_CHECKING, TypeAlias
 
-from esplan.runtime.arrays import F64
 from esplan.runtime.errors import EsplanError
 
-Degrees: TypeAlias = float | F64
+if TYPE_CHECKING:  # Reading a distance, which planning does, needs no numpy.
+    from esplan.runtime.arrays import F64
+
+    Degrees: TypeAlias = float | F64
 
 EARTH_RADIUS = 6_371_008.7714  # Lucene's mean radius, in metres
 
@@ -49,6 +51,8 @@ def parse_distance(distance: str | float, default_unit: str = "m") -> float:
 
 def arc_distance(lat1: Degrees, lon1: Degrees, lat2: Degrees, lon2: Degrees) -> F64:
     """Metres along a great circle, by Lucene's form of the haversine formula."""
+    import numpy as np
+
     x1, x2 = np.radians(lat1), np.radians(lat2)
     h = 1 - np.cos(x1 - x2) + np.cos(x1) * np.cos(x2) * (1 - np.cos(np.radians(lon1 - lon2)))
     # Lucene drops the last three bits, so that equal distances tie.
@@ -59,6 +63,8 @@ def arc_distance(lat1: Degrees, lon1: Degrees, lat2: Degrees, lon2: Degrees) -> 
 
 def plane_distance(lat1: Degrees, lon1: Degrees, lat2: Degrees, lon2: Degrees) -> F64:
     """Metres on a flat map around the two points."""
+    import numpy as np
+
     x = np.radians(lon2 - lon1) * np.cos(np.radians((lat2 + lat1) / 2))
     y = np.radians(lat2 - lat1)
     metres: F64 = np.sqrt(x * x + y * y) * EARTH_RADIUS

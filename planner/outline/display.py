@@ -17,7 +17,7 @@ def plan_sections(plan: Plan) -> Iterator[Section]:
         rows = [(each.text, each.field, each.analyzer, listed(each.tokens)) for each in plan.tokens]
         yield Section("Tokens", [Table(("text", "field", "analyzer", "tokens"), rows)])
     for query in plan.queries:
-        yield from _query_sections(query, "" if len(plan.queries) == 1 else f" of {query.name}")
+        yield from _query_sections(query, "" if query.name == "query" else f" of {query.name}")
     if filters := [each for query in plan.queries for each in query.filters]:
         verdicts = [(each.query, "yes" if each.cacheable else "no", each.reason) for each in filters]
         table = Table(("filter", "cacheable", "why"), list(dict.fromkeys(verdicts)))
@@ -52,10 +52,17 @@ def _query_sections(query: QueryPlan, suffix: str) -> Iterator[Section]:
 
 def _operators(shard: ShardPlan) -> Table:
     rows = [
-        (stem + step.operator, step.role, step.query, _figure(step.estimate), step.reason)
+        (
+            stem + step.operator,
+            step.role,
+            step.query,
+            f"{step.boost:g}" if step.boost is not None else "",
+            _figure(step.estimate),
+            step.reason,
+        )
         for stem, step in branches([shard.root], lambda step: step.inputs)
     ]
-    return Table(("operator", "role", "query", "estimate", "why"), rows)
+    return Table(("operator", "role", "query", "boost", "estimate", "why"), rows)
 
 
 def _aggregations(described: Sequence[Description]) -> Table:

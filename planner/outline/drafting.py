@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from esplan.grammar.queries import QueryModel
@@ -27,6 +28,7 @@ from esplan.schema.mapping import Mapping
 
 if TYPE_CHECKING:
     from esplan.planner.aggregations.description import Description, Facts
+    from esplan.planner.form import CompiledForm
 
 
 class Shard(NamedTuple):
@@ -62,9 +64,14 @@ def draft_plan(
         search, len(known) if shards else shard_count or mapping.settings["number_of_shards"], dfs=dfs
     )
     waiting = () if shards else tuple(dict.fromkeys(_waiting(queries, search)))
-    return Plan(
-        tuple(dict.fromkeys(tokens)), queries, _aggregations(search, known[0]), tuple(phases), waiting
-    )
+    aggregations, form = _aggregations(search, known[0]), partial(_form, request, search, mapping)
+    return Plan(tuple(dict.fromkeys(tokens)), queries, aggregations, tuple(phases), waiting, form)
+
+
+def _form(request: SearchRequest, search: CompiledSearch, mapping: Mapping) -> CompiledForm:
+    from esplan.planner.form import form_of
+
+    return form_of(request, search, mapping)
 
 
 def _at(ctx: Context, now: int) -> Context:
@@ -111,9 +118,27 @@ def _step(operator: physical.Operator, role: str, lowering: Lowering) -> Step:
     estimate = operator.cost if lowering.statistics.known else None
     if (chosen := getattr(operator.query, "docs", None)) is not None:
         return Step(
-            type(operator).__name__, role, "the nearest vectors", len(chosen), "found while planning", ()
+            type(operator).__name__,
+            role,
+            "the nearest vectors",
+            _boost(operator),
+            len(chosen),
+            "found while planning",
+            (),
         )
-    return Step(type(operator).__name__, role, query, estimate, operator.reason, inputs)
+    return Step(type(operator).__name__, role, query, _boost(operator), estimate, operator.reason, inputs)
+
+
+def _boost(operator: physical.Operator) -> float | None:
+    """What the boosts above it came to, or a constant's score. None where that is 1."""
+    if isinstance(operator, physical.Constant):
+        return float(f"{operator.score:.7g}")
+    boost = getattr(operator, "boost", 1.0)
+    if isinstance(operator, physical.TermScan | physical.PhraseScan) and operator.weight:
+        similarity = operator.weight.similarity
+        boost = operator.weight.boost / (similarity.k1 + 1 if similarity.type != "boolean" else 1)
+    rounded = float(f"{boost:.6g}")
+    return None if rounded == 1 else rounded
 
 
 def _role(child: physical.Operator, parent: physical.Operator) -> str:

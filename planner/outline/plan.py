@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, is_dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import TYPE_CHECKING, Any
 
 from esplan.planner.outline.display import plan_sections
@@ -12,6 +13,7 @@ from esplan.runtime.pages import as_text
 
 if TYPE_CHECKING:
     from esplan.planner.aggregations.description import Description
+    from esplan.planner.form import CompiledForm
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Step:
     operator: str
     role: str
     query: str
+    boost: float | None
     estimate: int | None
     reason: str
     inputs: tuple[Step, ...]
@@ -87,6 +90,12 @@ class Plan:
     phases: tuple[Phase, ...]
     waiting: tuple[str, ...]
     """The choices that wait for statistics."""
+    make_form: Callable[[], CompiledForm] = field(compare=False, repr=False)
+
+    @property
+    def form(self) -> CompiledForm:
+        """What another engine needs. It raises `Refusal` if the request has parts that the form lacks."""
+        return self.make_form()
 
     @property
     def query(self) -> Query:
@@ -105,5 +114,5 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Query):
         return str(value)
     if is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+        return {each.name: _plain(getattr(value, each.name)) for each in fields(value) if each.repr}
     return list(map(_plain, value)) if isinstance(value, tuple) else value
