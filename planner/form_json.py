@@ -210,7 +210,7 @@ def _subclasses(base: Any) -> list[type]:
 
 @cache
 def _attributes(cls: Any) -> tuple[str, ...]:
-    """Those that make up its value. One that is not compared must have a default, or the class has no form."""
+    """Those that make up its value. One that is not compared needs a default, or there is no form."""
     if hasattr(cls, "_fields"):
         return tuple(cls._fields)
     if not dataclasses.is_dataclass(cls):

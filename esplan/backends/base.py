@@ -71,7 +71,7 @@ def search(
         require_supported(form, backend.supports)
         found = backend.run(form)
     total = total_of(found.total, form.count_up_to, options.total_as_int)
-    has_best = form.size and (form.track_scores or not form.sort)
+    has_best = form.size and (found.hits or form.start) and (form.track_scores or not form.sort)
     response = empty_response(total, found.max_score if has_best else None)
     fetch = compile_fetch(request, ctx)
     response["hits"]["hits"] = [_shown(hit, backend.name, form, fetch) for hit in found.hits]
@@ -93,8 +93,9 @@ def _shown(hit: Hit, index: str, form: CompiledForm, fetch: FetchPlan) -> Json:
     if fetch.source:
         shown["_source"] = fetch.source.filter(hit.source)
     fields, ignored = fetch.fields.read(hit.source) if fetch.fields else ({}, {})
-    for column in fetch.columns:  # The metadata that `fields` names.
-        if value := {"_id": hit.id, "_index": index, "_version": 1}.get(column.field.name):
+    for column in fetch.columns:  # The metadata and the constants that `fields` names.
+        known = {"_id": hit.id, "_index": index, "_version": 1}
+        if value := known.get(column.field.name) or getattr(column.field.options, "value", None):
             fields[column.name] = [value]
     shown |= {key: held for key, held in (("fields", fields), ("ignored_field_values", ignored)) if held}
     if form.sort:

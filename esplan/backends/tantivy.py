@@ -153,15 +153,23 @@ class TantivyBackend:
     @_query.register
     def _range(self, node: tree.Range, scored: bool) -> Query:
         field, name = self._field(node)
-        type = (
-            tantivy.FieldType.Text
-            if field.kind in ("text", "keyword")
-            else _NUMBER_TYPES[str(field.column)][0]
-        )
+        if field.kind in ("text", "keyword"):
+            return _constant(Query.term_set_query(self._schema, name, self._terms_within(node, name)))
+        type = _NUMBER_TYPES[str(field.column)][0]
         ends = node.include_low or node.low is None, node.include_high or node.high is None
         return _constant(
             Query.range_query(self._schema, name, type, _plain(node.low), _plain(node.high), *ends)
         )
+
+    def _terms_within(self, node: tree.Range, name: str) -> list[str]:
+        """tantivy's package has no ranges of strings, so the dictionary is read."""
+        low, high = _plain(node.low), _plain(node.high)
+        return [
+            term
+            for term, _ in self._searcher.terms_with_prefix(name, "")
+            if low is None or term > low or (node.include_low and term == low)
+            if high is None or term < high or (node.include_high and term == high)
+        ]
 
     @_query.register
     def _exists(self, node: tree.Exists, scored: bool) -> Query:

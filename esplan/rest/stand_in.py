@@ -23,5 +23,5 @@ _SERVED = {
 
 def require_served(handler: Callable[..., Any], method: str, target: str) -> None:
     if handler not in _SERVED:
-        reason = f"[{method} {target.partition('?')[0]}] is refused: a backend is read-only, and answers only searches"
+        reason = f"[{method} {target.partition('?')[0]}] is refused: a backend is only searched"
         raise EsplanError(reason, "cluster_block_exception", 403)

@@ -15,11 +15,20 @@ from esplan.backends.sql import connect
 
 # The collations order and compare unlike bytes.
 COLUMNS = {
-    "duckdb": "_id TEXT, kind TEXT COLLATE NOCASE, tags TEXT[], count BIGINT, sizes INT[], price DECIMAL(9, 2),"
-    "rating FLOAT, open BOOLEAN, made TIMESTAMP, visits TIMESTAMPTZ[], title TEXT, body TEXT",
-    "postgres": '_id text, kind text COLLATE any_case, tags varchar(40)[] COLLATE "en-x-icu", count bigint, sizes int[],'
-    "price numeric, rating real, open boolean, made timestamptz, visits timestamp[], title text, body text",
+    "_id": {"duckdb": "TEXT", "postgres": "text"},
+    "kind": {"duckdb": "TEXT COLLATE NOCASE", "postgres": "text COLLATE any_case"},
+    "tags": {"duckdb": "TEXT[]", "postgres": 'varchar(40)[] COLLATE "en-x-icu"'},
+    "count": {"duckdb": "BIGINT", "postgres": "bigint"},
+    "sizes": {"duckdb": "INT[]", "postgres": "int[]"},
+    "price": {"duckdb": "DECIMAL(9, 2)", "postgres": "numeric"},
+    "rating": {"duckdb": "FLOAT", "postgres": "real"},
+    "open": {"duckdb": "BOOLEAN", "postgres": "boolean"},
+    "made": {"duckdb": "TIMESTAMP", "postgres": "timestamptz"},
+    "visits": {"duckdb": "TIMESTAMPTZ[]", "postgres": "timestamp[]"},
+    "title": {"duckdb": "TEXT", "postgres": "text"},
+    "body": {"duckdb": "TEXT", "postgres": "text"},
 }
+SQL_FAMILIES = ("values", "patterns", "sort", "aggregations")
 _ANY_CASE = "CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
 
 
@@ -74,8 +83,8 @@ def table_url(url, table, options=""):
 
 def kit_table(url, mapping, documents, name="things"):
     """The rows go in backwards, so that nothing can lean on their order."""
-    columns = COLUMNS[dialect_of(url)]
-    names = [column.split()[0] for column in columns.replace("9, 2", "").split(",")]
+    names = list(COLUMNS)
+    columns = ", ".join(f"{column} {types[dialect_of(url)]}" for column, types in COLUMNS.items())
     insert = f"INSERT INTO {name} VALUES ({', '.join(f'${n + 1}' for n in range(len(names)))})"
     rows = [(insert, [id, *map(source.get, names[1:])]) for id, source in reversed(documents.items())]
     execute(url, f"DROP TABLE IF EXISTS {name}", f"CREATE TABLE {name} ({columns})", *rows)

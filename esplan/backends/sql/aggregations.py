@@ -184,9 +184,12 @@ def _hard_bounds(node: Histogram, key: str, outer: Grouping) -> list[str]:
 
 
 def _require_known_zone(node: Aggregation, steps: Steps | None, keys: Sequence[int | None]) -> None:
-    if isinstance(steps, DateSteps) and steps.rounding.zone.fixed is None:
-        if any(key is not None and key >= ZONES_KNOWN.stop - steps.rounding.length for key in keys):
-            raise Refusal(node, f"it has dates past 2099, up to when the statement knows [{steps.zone}]")
+    if not isinstance(steps, DateSteps) or steps.rounding.zone.fixed is not None:
+        return
+    if any(key is not None and key >= ZONES_KNOWN.stop - steps.rounding.length for key in keys):
+        raise Refusal(
+            node, f"the statement knows the clocks of [{steps.zone}] until 2099, and dates go further"
+        )
 
 
 @plan.register

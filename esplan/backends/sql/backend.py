@@ -155,7 +155,10 @@ def _fill(grouping: Grouping, run: Run) -> None:
 
 
 def connect(url: str, mapping: Mapping | None = None) -> SqlBackend:
-    """`shop.duckdb?table=books`, `books.parquet` or `postgresql://host/shop?table=books`, each with any `id=COLUMN`."""
+    """`shop.duckdb?table=books`, `books.parquet` or `postgresql://host/shop?table=books`.
+
+    `id=COLUMN` names the column of the hits' ids.
+    """
     place, _, query = url.partition("?")
     options = dict(parse_qsl(query))
     table, id = options.pop("table", None), options.pop("id", None)
@@ -186,8 +189,8 @@ def _existing(place: str) -> Path:
 
 def _only_table(database: Database) -> str:
     with database.snapshot() as run:
-        sql = "SELECT table_name FROM information_schema.tables WHERE table_schema = current_schema() ORDER BY 1"
-        names: list[str] = [name for (name,) in run(sql, ())]
+        sql = "SELECT table_name FROM information_schema.tables WHERE table_schema = current_schema()"
+        names: list[str] = sorted(name for (name,) in run(sql, ()))
     if len(names) != 1:
         raise EsplanError(
             f"the database has the tables [{', '.join(names)}]", help="add ?table=NAME to its URL"

@@ -30,7 +30,8 @@ _IDIOMS = {
     },
     "postgres": {
         "millis": "CAST(FLOOR(EXTRACT(EPOCH FROM {0}) * 1000) AS BIGINT)",
-        "start_of": "CAST(EXTRACT(EPOCH FROM DATE_TRUNC({0}, TO_TIMESTAMP(FLOOR({1} / 1000.0)), 'UTC')) AS BIGINT) * 1000",
+        "start_of": "1000 * CAST(EXTRACT(EPOCH FROM "
+        "DATE_TRUNC({0}, TO_TIMESTAMP(FLOOR({1} / 1000.0)), 'UTC')) AS BIGINT)",
     },
 }
 

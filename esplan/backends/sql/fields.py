@@ -51,17 +51,19 @@ class Values:
 
     def single(self) -> str:
         """The one value of a column that is not an array."""
-        return self._read(self._stored)
+        return self._without_nan(self._read(self._stored))
 
     def elements(self) -> tuple[str, str]:
         """For an array: an item of FROM with a row for each element, and the element's value."""
         alias = self.write.alias("each")
-        return f"UNNEST({self._stored}) AS {alias}(element)", self._read(f"{alias}.element")
+        return f"UNNEST({self._stored}) AS {alias}(element)", self._without_nan(
+            self._read(f"{alias}.element")
+        )
 
     def any(self, test: Callable[[str], str]) -> str:
-        """Whether a value passes the test."""
+        """Whether a value passes the test, which NaN must fail. The bare column lets an index serve."""
         if not self.many:
-            return test(self.single())
+            return test(self._read(self._stored))
         rows, value = self.elements()
         return f"EXISTS (SELECT 1 FROM {rows} WHERE {test(value)})"
 
@@ -71,7 +73,7 @@ class Values:
         return f"(SELECT {function.format(value)} FROM {rows})"
 
     def present(self) -> str:
-        return self.any(lambda value: f"{value} IS NOT NULL")
+        return self.any(lambda value: f"{self._without_nan(value)} IS NOT NULL")
 
     def constant(self, value: Value) -> str:
         return self.write.value(value, self.type)
@@ -115,6 +117,10 @@ class Values:
         if self.type == "DOUBLE":
             return write.cast(write.cast(stored, "REAL") if field.type == "float" else stored, "DOUBLE")
         return stored
+
+    def _without_nan(self, value: str) -> str:
+        """Data frames write NaN for a missing number, and no document can hold one."""
+        return f"NULLIF({value}, 'NaN')" if self.type == "DOUBLE" else value
 
     def _kept(self, text: str) -> str:
         """`ignore_above` counts as Java does."""

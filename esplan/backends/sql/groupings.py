@@ -98,7 +98,8 @@ def read(
         return Reading(single.key, key_type, single.join)
     (rows, element), alias = values.elements(), write.alias("values")
     each, absent = key(element), key("NULL") if source.missing is not None else None
-    listed = f"SELECT {'DISTINCT ' * distinct}{each.key} AS value FROM {rows}{each.join} WHERE {element} IS NOT NULL"
+    listed = f"SELECT {'DISTINCT ' * distinct}{each.key} AS value FROM {rows}{each.join}"
+    listed += f" WHERE {element} IS NOT NULL"
     joins, value = f" LEFT JOIN LATERAL ({listed}) AS {alias} ON TRUE", f"{alias}.value"
     if absent:
         joins, value = joins + absent.join, f"COALESCE({value}, {absent.key})"

@@ -1,4 +1,4 @@
-"""The terms aggregation. The database picks the leading terms where it can, and else the executor's ranking does."""
+"""The terms aggregation. The database picks the leading terms where it can, and else we do."""
 
 from __future__ import annotations
 
@@ -48,13 +48,18 @@ class _TermsPlan:
             ordered(key if each.path.output == "_key" else "doc_count", each.descending)
             for each in self._node.order
         )
-        ranks = f"SUM(doc_count) OVER ({partition}) AS of_all, ROW_NUMBER() OVER ({partition} ORDER BY {order}) AS place"
+        of_all, place = (
+            f"SUM(doc_count) OVER ({partition})",
+            f"ROW_NUMBER() OVER ({partition} ORDER BY {order})",
+        )
+        ranked = f"SELECT *, {of_all} AS of_all, {place} AS place FROM ({sql}) AS _groups"
         thresholds = self._node.thresholds
         # Terms past `size` only matter to the figures that say what was left out.
         is_plain = thresholds.min_doc_count == 1 and self._node.order[0] == BY_COUNT
-        ranked = f"SELECT *, {ranks} FROM ({sql}) AS _groups"
-        most = thresholds.size if is_plain else thresholds.shard_size
-        return f"SELECT * FROM ({ranked}) AS _ranked WHERE place <= {most} ORDER BY {', '.join([*parents, 'place'])}"
+        leading = f"place <= {thresholds.size if is_plain else thresholds.shard_size}"
+        return (
+            f"SELECT * FROM ({ranked}) AS _ranked WHERE {leading} ORDER BY {', '.join([*parents, 'place'])}"
+        )
 
     def collect(self, parents: Sequence[Group]) -> Buckets:
         node, inner, thresholds = self._node, self._inner, self._node.thresholds
