@@ -83,9 +83,7 @@ def test_it_loads_nothing_until_used_and_never_numba(project):
 
 
 def test_the_engine_is_not_rewritten_though_pytest_marks_an_installed_plugins_package(project):
-    project.makeconftest(
-        "import pytest; pytest.register_assert_rewrite('esplan'); import esplan.runtime.units"
-    )
+    project.makeconftest("import pytest; pytest.register_assert_rewrite('esplan.runtime')")
     project.makepyfile("""
         from esplan.runtime import units
 

@@ -113,6 +113,8 @@ def test_what_clients_and_the_library_return_is_readable(esplan_client, esplan_e
     assert written(Search(using=esplan_client).query(query).execute()) == written(
         books.search({"query": query})
     )
+    response = Search(using=esplan_client).query(query).execute()
+    assert written(response.hits) == written(books.search({"query": query})["hits"]["hits"])
     assert "    0.287682 = weight(title:fox in 0)" in written(books.explain("1", query))
     assert written(plan := books.plan({"query": query})) == f"{plan}\n"
     assert written(esplan.validate({"mtch": {}})).startswith("error[")

@@ -49,12 +49,16 @@ def steady(value: Any, *, own: bool = False, score: bool = False) -> Any:
 
 
 def _unwrapped(value: Any) -> Any:
-    if hasattr(value, "meta") and hasattr(type(value), "to_dict"):  # A hit or a document of elasticsearch.dsl
+    if hasattr(type(value), "to_dict") and hasattr(getattr(value, "meta", None), "to_dict"):
+        # A hit or a document of elasticsearch.dsl
+        meta = {f"_{key}": value.meta[key] for key in ("index", "id", "score") if key in value.meta}
+        return meta | {"_source": value.to_dict()}
+    if hasattr(type(value), "to_list"):  # Its list of hits
+        return list(value)
+    if hasattr(type(value), "to_dict"):
         return value.to_dict()
     if hasattr(value, "meta") and hasattr(value, "body"):  # A client's response, or its error
         return value.body
-    if hasattr(type(value), "to_dict"):
-        return value.to_dict()
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     if isinstance(value, list) and value and all(isinstance(item, Diagnostic) for item in value):
