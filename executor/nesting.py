@@ -8,7 +8,7 @@ import numpy as np
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I32, U64, Array, frozen
 from esplan.runtime.patience import spend
-from esplan.storage.ragged import spans, starts_of
+from esplan.runtime.ragged import spans, starts_of
 from esplan.storage.segment import Segment
 
 

@@ -46,8 +46,9 @@ def dotted(at: JsonPath) -> str:
 def diagnose(error: EsplanError) -> Diagnostic:
     if isinstance(error, Unsupported):
         return Diagnostic("note", "not-checked", f"not checked: {error.reason}", error.at, error.offset)
-    reasons, cause = [error.reason], error.caused_by
+    reasons, cause = [error.reason.partition(". Text fields are not optimised")[0]], error.caused_by
     while cause:
+        reasons[-1] = reasons[-1].removesuffix(f": [{cause.reason}]")
         if cause.reason not in reasons[-1]:
             reasons.append(cause.reason)
         cause = cause.caused_by

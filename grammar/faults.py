@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from esplan.grammar.base import UNKNOWN_FIELD, keys_of
+from esplan.grammar.base import UNKNOWN_FIELD, as_text, keys_of
 from esplan.runtime.errors import EsplanError, JsonPath, Unsupported
 from esplan.runtime.patience import PYTHON_STEP, spend
 
@@ -74,11 +74,11 @@ def invalid_request(*faults: str, **details: Any) -> EsplanError:
     return EsplanError(f"Validation Failed: {listed}", "action_request_validation_exception", **details)
 
 
-def closest(word: str, known: Iterable[str]) -> str | None:
+def closest(word: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
     from difflib import get_close_matches
 
     spend(200 * PYTHON_STEP)
-    return next(iter(get_close_matches(word[:100], list(known), n=1, cutoff=0.7)), None)
+    return next(iter(get_close_matches(word[:100], list(known), n=1, cutoff=cutoff)), None)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str | None:
@@ -189,7 +189,7 @@ def describe(value: Any) -> str:
         return "an array"
     if value is None:
         return "null"
-    return f"[{str(value).lower() if isinstance(value, bool) else str(value)[:100]}]"
+    return f"[{as_text(value)[:100]}]"
 
 
 def present_steps(json: Any, location: JsonPath) -> JsonPath:

@@ -1,12 +1,13 @@
 """The `highlight` section of a request."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from esplan.grammar.base import AnyCase, Count, Flag, Integer, Model
 from esplan.grammar.faults import malformed
 from esplan.grammar.queries import AnyQuery
+from esplan.runtime.errors import Unsupported
 
 
 class HighlightOptions(Model):
@@ -30,20 +31,18 @@ class HighlightOptions(Model):
     highlight_query: AnyQuery | None = None
     max_analyzed_offset: Integer | None = None
     phrase_limit: Count | None = None
-    force_source: Flag | None = None
+    force_source: Flag | None = None  # Elasticsearch ignores this one and the next too.
     highlight_filter: Flag | None = None
     options: dict[str, Any] | None = None  # For highlighters of plugins.
 
     @model_validator(mode="after")
-    def _check(self) -> "HighlightOptions":
+    def _check(self) -> Self:
         if self.pre_tags and not self.post_tags:
             raise malformed("pre_tags are set but post_tags are not set", "pre_tags")
-        if (
-            self.max_analyzed_offset is not None
-            and self.max_analyzed_offset != -1
-            and self.max_analyzed_offset < 1
-        ):
+        if (offset := self.max_analyzed_offset) is not None and offset < 1 and offset != -1:
             raise malformed("[max_analyzed_offset] must be a positive integer, or -1", "max_analyzed_offset")
+        if (self.boundary_scanner_locale or "").lower().replace("_", "-").partition("-")[0] == "th":
+            raise Unsupported("a Thai [boundary_scanner_locale]", at=("boundary_scanner_locale",))
         return self
 
 
@@ -65,4 +64,4 @@ def _merge_list(fields: Any) -> Any:
 
 
 class Highlight(HighlightOptions):
-    fields: Annotated[dict[str, HighlightField], BeforeValidator(_merge_list)] = {}  # noqa: RUF012
+    fields: Annotated[dict[str, HighlightField], BeforeValidator(_merge_list)] = Field(default_factory=dict)

@@ -10,6 +10,7 @@ from esplan.grammar.automata import expressions as ex
 from esplan.grammar.automata.automaton import Automaton
 from esplan.grammar.automata.determinize import DEFAULT_MAX_STATES, determinize
 from esplan.grammar.automata.expressions import Expression, OneOf
+from esplan.grammar.base import INT_MAX
 from esplan.runtime.errors import EsplanError
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 # The bits of Lucene's RegExp, which `flags_value` gives as a number.
 FLAGS = {"INTERSECTION": 0x1, "COMPLEMENT": 0x10002, "EMPTY": 0x4, "ANYSTRING": 0x8, "INTERVAL": 0x20}
 ALL_FLAGS = 0x100FF
-JAVA_INT_MAX = 2**31 - 1
 
 _DIGIT = ex.between("0", "9")
 _NAMED_CLASSES = {
@@ -99,7 +99,7 @@ def _inside(token: Token, closing: str) -> str:
 
 
 def _number(digits: str, token: Token) -> int:
-    if len(digits.lstrip("0")) > 10 or int(digits[-10:]) > JAVA_INT_MAX:
+    if len(digits.lstrip("0")) > 10 or int(digits[-10:]) > INT_MAX:
         raise _fault(f'For input string: "{digits}"', _start(token))
     return int(digits[-10:])
 

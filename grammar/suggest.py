@@ -4,10 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from esplan.grammar.base import AnyCase, Count, Flag, Integer, Model, Number
+from esplan.grammar.base import AnyCase, Count, Flag, Integer, Model, Number, Positive
 from esplan.grammar.faults import malformed
-
-Positive = Annotated[Integer, Field(gt=0)]
 
 
 class Suggester(Model):

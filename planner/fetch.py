@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -20,6 +20,7 @@ from esplan.schema.source_view import SourceView
 
 if TYPE_CHECKING:
     from esplan.planner.highlight import HighlightPlan
+    from esplan.planner.scripts.compiled import CompiledScript
 
 _FETCHABLE_METADATA = ("_id", "_index", "_version", "_routing", "_ignored", "_doc_count")
 
@@ -32,7 +33,7 @@ class ColumnFetch(NamedTuple):
 
 class ScriptFetch(NamedTuple):
     name: str
-    script: Any
+    script: CompiledScript
     ignore_failure: bool
 
 
@@ -81,7 +82,11 @@ def compile_fetch(model: HitOptions, ctx: Context, query: Query | None = None) -
 
 
 def source_view(
-    mapping: Mapping, request: SourceFilter | None, stored_fields: Any, *, by_default: bool = True
+    mapping: Mapping,
+    request: SourceFilter | None,
+    stored_fields: Sequence[str] | None,
+    *,
+    by_default: bool = True,
 ) -> SourceView | None:
     """Asking for stored fields turns the source off, unless it is asked for as well."""
     implied = by_default if stored_fields is None else "_source" in stored_fields
@@ -109,7 +114,7 @@ def _add_fields(plan: FetchPlan, requests: tuple[FieldAndFormat, ...], ctx: Cont
     for path in mapping.nested_paths if root.unmapped else ():
         root.level_of(path)
     for place, request in enumerate(requests):
-        for name, found in _matching(mapping, request.field):
+        for name, found in mapping.fields_matching(request.field).items():
             try:
                 if found.type == "lookup":
                     plan.lookups.append(_lookup(name, found.options, ctx))
@@ -137,7 +142,7 @@ def _add_field(plan: FetchPlan, root: Level, name: str, found: FieldType, format
 def _lookup(name: str, options: LookupOptions, ctx: Context) -> LookupFetch:
     ctx.require_expensive_queries("lookup fields")
     keys = FetchPlan(None, identified=False)
-    for _, found in _matching(ctx.mapping, options.input_field):
+    for found in ctx.mapping.fields_matching(options.input_field).values():
         if found.type == "lookup":
             raise EsplanError(f"input field [{options.input_field}] can't be a lookup field")
     _add_fields(keys, (FieldAndFormat(field=options.input_field),), ctx)
@@ -155,21 +160,17 @@ class _Reread(ValueFormat):
     """A column's value, shown as if the source had held it."""
 
     written: ValueFormat
-    read: Any
+    read: Callable[[Any], Any]
 
     def format(self, value: Any) -> Any:
         return self.read(self.written.format(value))
-
-
-def _matching(mapping: Mapping, pattern: str) -> list[tuple[str, FieldType]]:
-    return [(name, found) for name in mapping.matching(pattern) if (found := mapping.field(name))]
 
 
 def _add_doc_values(plan: FetchPlan, requests: tuple[FieldAndFormat, ...], ctx: Context) -> None:
     columns = {}
     for place, request in enumerate(requests):
         with ctx.inside("docvalue_fields", place):
-            for name, found in _matching(ctx.mapping, request.field):
+            for name, found in ctx.mapping.fields_matching(request.field).items():
                 found.require_column()
                 if found.kind == "range":
                     raise Unsupported(f"[docvalue_fields] on the range field [{name}]", help="use [fields]")

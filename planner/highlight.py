@@ -120,9 +120,8 @@ def _check(style: Style) -> None:
 
 
 def _fields(pattern: str, style: Style, ctx: Context) -> Iterator[tuple[str, FieldType]]:
-    for name in ctx.mapping.matching(pattern) if "*" in pattern else [pattern]:
-        field = ctx.mapping.field(name)
-        if field is None or field.kind not in ("text", "keyword") or (name[0] == "_" and "*" in pattern):
+    for name, field in ctx.mapping.fields_matching(pattern).items():
+        if field.kind not in ("text", "keyword") or (name[0] == "_" and "*" in pattern):
             continue
         if style.type != "fvh" or "positions_offsets" in getattr(field.options, "term_vector", ""):
             yield name, field

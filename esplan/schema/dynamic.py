@@ -26,7 +26,7 @@ _TEXT = {"type": "text", "fields": {"keyword": {"type": "keyword", "ignore_above
 class Choice(NamedTuple):
     definition: Json
     runtime: bool = False
-    templated: bool = False
+    templated: bool = False  # So an array of floats that a template maps is never taken for a vector.
     whole: bool = False  # It was made for a whole array.
 
 

@@ -4,8 +4,11 @@ import re
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from esplan.grammar.base import INT_MAX
+from esplan.grammar.faults import closest
 from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.runtime.units import parse_millis
+from esplan.schema.numbers import LONG_MAX
 
 Reader: TypeAlias = Callable[[str, Any], Any]  # From a setting's key and text to its value.
 Scope: TypeAlias = Literal["dynamic", "static", "final", "private"]
@@ -29,7 +32,7 @@ def _names(key: str, text: Any) -> list[str]:
     return text if isinstance(text, list) else [name.strip() for name in text.split(",")]
 
 
-def integer(least: int, most: int = 2**31 - 1) -> Reader:
+def integer(least: int, most: int = INT_MAX) -> Reader:
     def read(key: str, text: Any) -> int:
         fault = f"Failed to parse value [{text}] for setting [{key}]"
         if not re.fullmatch(r"[+-]?[0-9]{1,19}", str(text)):
@@ -129,10 +132,10 @@ KNOWN: dict[str, Setting] = {
     "mapping.depth.limit": _limit(20),
     "mapping.nested_fields.limit": _limit(50, 0),
     "mapping.nested_objects.limit": _limit(10_000, 0),
-    "mapping.field_name_length.limit": Setting(integer(1, 2**63 - 1), str(2**63 - 1)),
+    "mapping.field_name_length.limit": Setting(integer(1, LONG_MAX), str(LONG_MAX)),
     "mapping.coerce": Setting(flag, "true", "static"),
     "mapping.ignore_malformed": Setting(flag, "false", "static"),
-    "mapping.ignore_above": Setting(integer(0), str(2**31 - 1), "static"),
+    "mapping.ignore_above": Setting(integer(0), str(INT_MAX), "static"),
     "mapping.exclude_source_vectors": Setting(flag, "true", "final"),
     "mapping.source.mode": Setting(_one_of("stored", "disabled", refused=("synthetic",)), "STORED", "final"),
     "sort.field": Setting(_names, None, "final"),
@@ -169,11 +172,9 @@ def lookup(key: str) -> Setting:
     for scope, pattern in _IDLE.items():
         if re.fullmatch(pattern, name):
             return Setting(as_is, None, scope)
-    from difflib import get_close_matches
-
-    close = get_close_matches(name, KNOWN, n=1, cutoff=0.8)
+    close = closest(name, KNOWN, cutoff=0.8)
     hint = (
-        f"did you mean [index.{close[0]}]?"
+        f"did you mean [index.{close}]?"
         if close
         else "please check that any required plugins are installed, or check the breaking changes "
         "documentation for removed settings"

@@ -108,6 +108,10 @@ class Mapping:
             return [pattern] if self.field(pattern) else []
         return [name for name in self._by_name if matches(pattern, name)]
 
+    def fields_matching(self, pattern: str) -> dict[str, FieldType]:
+        """The same names, each with its field."""
+        return {name: field for name in self.matching(pattern) if (field := self.field(name))}
+
     def nested_parent(self, path: str) -> str | None:
         """The innermost nested object strictly above `path`."""
         return self.layout.nested_parent(path)

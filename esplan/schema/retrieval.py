@@ -92,9 +92,8 @@ def _filled(values: Json) -> Json:
 
 def stored_readers(mapping: Mapping, patterns: Iterable[str]) -> list[FieldReader]:
     """For the fields with `store: true` that the patterns cover. Their values come from the source too."""
-    names = dict.fromkeys(name for pattern in patterns for name in mapping.matching(pattern))
-    fields = [(name, found) for name in names if (found := mapping.field(name)) and found.stored]
-    return [FieldReader(name, found, _stored_form(found)) for name, found in fields]
+    fields = dict(pair for pattern in patterns for pair in mapping.fields_matching(pattern).items())
+    return [FieldReader(name, found, _stored_form(found)) for name, found in fields.items() if found.stored]
 
 
 def _stored_form(stored: FieldType) -> Callable[[Any], Any]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from esplan.grammar.base import as_text
 from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.runtime.json import Json
 from esplan.schema.known_settings import GROUPS, KNOWN, Setting, lookup
@@ -38,9 +39,7 @@ def leaves(settings: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
 def _text(value: Any) -> Any:
     if isinstance(value, list):
         return [_text(item) for item in value]
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    return None if value is None else str(value)
+    return None if value is None else as_text(value)
 
 
 def nest(flat: dict[str, Any]) -> Json:

@@ -7,11 +7,11 @@ import numpy as np
 
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import Array
+from esplan.runtime.ragged import lengths_of, portions, starts_of
 from esplan.storage.column import Column
 from esplan.storage.disk import Damaged
 from esplan.storage.ids import keys_of
 from esplan.storage.postings import Postings
-from esplan.storage.ragged import lengths_of, portions, starts_of
 from esplan.storage.segment import Segment
 
 Findings = Iterator[tuple[bool | np.bool_, str]]  # Whether something holds, and the fault if it does not.

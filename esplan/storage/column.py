@@ -12,7 +12,7 @@ import numpy as np
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I32, U64, Array, frozen
 from esplan.runtime.patience import spend
-from esplan.storage.ragged import changes, gather, lengths_of, spans, stable_order, starts_of
+from esplan.runtime.ragged import changes, gather, lengths_of, spans, stable_order, starts_of
 from esplan.storage.terms import Terms
 
 

@@ -16,8 +16,7 @@ import mmh3
 import numpy as np
 
 from esplan.runtime.arrays import I32, I64, U8, Array
-from esplan.storage.ragged import gather, lengths_of, narrowed, spans, starts_of
-from esplan.storage.terms import pack
+from esplan.runtime.ragged import gather, lengths_of, narrowed, pack, spans, starts_of
 
 GENERATED_LENGTH = 20  # as in Elasticsearch: 15 bytes in URL-safe base64
 

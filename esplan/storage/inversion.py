@@ -6,13 +6,13 @@ import numpy as np
 
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I32, U8, Array
+from esplan.runtime.ragged import changes, lengths_of, narrowed, run_starts, stable_order, starts_of
 from esplan.schema import norms
 from esplan.schema.analysis.batch import analyze_batch
 from esplan.schema.batch import FieldValues
 from esplan.schema.fields import FieldType
 from esplan.storage.postings import WEIGHT_SHIFT, PostingLists
 from esplan.storage.postings_writer import FieldFacts
-from esplan.storage.ragged import changes, lengths_of, narrowed, run_starts, stable_order, starts_of
 from esplan.storage.terms import Terms
 
 _NONE = np.empty(0, np.int32)

@@ -4,10 +4,7 @@ import numpy as np
 
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I32, Array
-from esplan.storage.merge_input import Input
-from esplan.storage.postings import PostingLists, Postings
-from esplan.storage.postings_writer import FieldFacts, PostingsWriter
-from esplan.storage.ragged import (
+from esplan.runtime.ragged import (
     changes,
     gather,
     lengths_of,
@@ -17,6 +14,9 @@ from esplan.storage.ragged import (
     stable_order,
     starts_of,
 )
+from esplan.storage.merge_input import Input
+from esplan.storage.postings import PostingLists, Postings
+from esplan.storage.postings_writer import FieldFacts, PostingsWriter
 from esplan.storage.writer import SegmentWriter
 
 POSTINGS_AT_A_TIME = 1 << 19  # Postings and positions together. It bounds memory, and suits the caches.

@@ -3,10 +3,10 @@
 import numpy as np
 
 from esplan.runtime.arrays import Array
+from esplan.runtime.ragged import changes, run_starts
 from esplan.schema.mapping import Mapping
 from esplan.schema.settings import IndexSettings
 from esplan.storage.column import Column
-from esplan.storage.ragged import changes, run_starts
 from esplan.storage.segment import Segment
 from esplan.storage.snapshot import Leaf, Snapshot
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F32, I32, I64, U8, U16, U64, Array
-from esplan.storage.ragged import gather, lengths_of, starts_of
+from esplan.runtime.ragged import gather, lengths_of, starts_of
 from esplan.storage.terms import Terms
 
 DENSE_RATIO = 16  # A term in more than 1/16 of the rows is read faster by position than by search.
@@ -95,11 +95,6 @@ class Postings:
         """For a field of weighted features."""
         rows, freqs = self.rows_and_freqs(term)
         return rows, (freqs << WEIGHT_SHIFT).view(np.float32)
-
-    def rows_and_positions(self, term: int) -> tuple[I32, I64, I32]:
-        """`rows, starts, positions`: the term stands at `positions[starts[i]:starts[i + 1]]` in `rows[i]`."""
-        _, rows, freqs, positions = self.read(term, term + 1)
-        return rows, starts_of(freqs), positions
 
     def total_term_freq(self, term: int) -> int:
         return int(self.rows_and_freqs(term)[1].sum())

@@ -7,6 +7,7 @@ import numpy as np
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F32, I64, U8, U64, Array, Bools
 from esplan.runtime.json import Json
+from esplan.runtime.ragged import starts_of
 from esplan.schema.norms import LENGTHS
 from esplan.storage.file import FileWriter
 from esplan.storage.postings import (
@@ -18,7 +19,6 @@ from esplan.storage.postings import (
     WIDE,
     PostingLists,
 )
-from esplan.storage.ragged import starts_of
 
 _LENGTHS = np.array(LENGTHS, np.float64)
 _LAST_NARROW_POSITION = 0xFFFF

@@ -9,12 +9,12 @@ import numpy as np
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I32, I64, U64, Array
 from esplan.runtime.json import Json
+from esplan.runtime.ragged import spans
 from esplan.storage.column import Column
 from esplan.storage.file import SegmentFile
 from esplan.storage.ids import Ids, keys_of
 from esplan.storage.memo import Memo
 from esplan.storage.postings import Postings
-from esplan.storage.ragged import spans
 from esplan.storage.sources import Sources
 from esplan.storage.terms import Terms
 from esplan.storage.vectors import Vectors

@@ -13,9 +13,8 @@ import numpy as np
 
 from esplan.runtime.arrays import I64, U8, Array
 from esplan.runtime.json import Json
+from esplan.runtime.ragged import changes, lengths_of, narrowed, pack, portions, run_starts, starts_of
 from esplan.storage.file import FileWriter
-from esplan.storage.ragged import changes, lengths_of, narrowed, portions, run_starts, starts_of
-from esplan.storage.terms import pack
 
 if TYPE_CHECKING:
     from zstandard import ZstdDecompressor

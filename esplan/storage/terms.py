@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from esplan.runtime.arrays import I32, I64, U8, U64, Array, frozen
+from esplan.runtime.ragged import changes, gather, lengths_of, pack, starts_of
 from esplan.storage.memo import Memo
-from esplan.storage.ragged import changes, gather, lengths_of, starts_of
 
 _LEADING_BYTES = np.array([(1 << 64) - (1 << (64 - 8 * count)) for count in range(9)], np.uint64)
 
@@ -94,6 +94,14 @@ class Terms:
         stem = prefix.rstrip(b"\xff")
         return self.seek(prefix), self.seek(stem[:-1] + bytes([stem[-1] + 1])) if stem else len(self)
 
+    def between(
+        self, low: bytes | None, high: bytes | None, include_low: bool, include_high: bool
+    ) -> tuple[int, int]:
+        """The terms within the bounds, as a first ordinal and an end. None is open."""
+        # A term's successor is the same term with a zero byte behind it.
+        first = 0 if low is None else self.seek(low + b"\0" * (not include_low))
+        return first, len(self) if high is None else self.seek(high + b"\0" * include_high)
+
     def take(self, ordinals: Sequence[int] | Array) -> list[bytes]:
         blob, starts, _ = self._views
         return [blob[starts[t] : starts[t + 1]].tobytes() for t in np.asarray(ordinals).tolist()]
@@ -108,12 +116,6 @@ class Terms:
             if len(ordinals) == len(self)
             else self.from_arrays(*gather(self.blob, self.starts, ordinals))
         )
-
-
-def pack(strings: Sequence[bytes]) -> tuple[U8, I64]:
-    """Byte strings end to end, and where each starts."""
-    lengths = np.fromiter(map(len, strings), np.int64, len(strings))
-    return np.frombuffer(b"".join(strings), np.uint8), starts_of(lengths)
 
 
 def _words(blob: U8) -> Array:

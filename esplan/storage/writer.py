@@ -9,10 +9,10 @@ import numpy as np
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I32, Array
 from esplan.runtime.json import Json
+from esplan.runtime.ragged import narrowed
 from esplan.storage.column import Column
 from esplan.storage.file import FileWriter
 from esplan.storage.ids import Ids
-from esplan.storage.ragged import narrowed
 from esplan.storage.segment import Segment
 from esplan.storage.terms import Terms
 

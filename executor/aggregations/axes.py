@@ -18,8 +18,8 @@ from esplan.planner.tree import Value
 from esplan.runtime.arrays import I32, I64, Array, Bools, frozen
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.patience import spend
+from esplan.runtime.ragged import changes
 from esplan.storage.column import Column
-from esplan.storage.ragged import changes
 from esplan.storage.terms import Terms
 
 

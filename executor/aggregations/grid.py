@@ -23,7 +23,7 @@ from esplan.runtime import bitsets
 from esplan.runtime.arrays import F64, I32, I64, U8, U64, frozen
 from esplan.runtime.kernel import KERNELS, launch, worth_compiling
 from esplan.runtime.patience import PYTHON_STEP
-from esplan.storage.ragged import lengths_of
+from esplan.runtime.ragged import lengths_of
 
 Kernel = Callable[..., None]
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from esplan.runtime.arrays import F64, I64, Array
-from esplan.storage.ragged import changes, stable_order
+from esplan.runtime.ragged import changes, stable_order
 
 _SAMPLE_STRIDE = 24
 _DENSE_SLACK = 4  # Counting by position beats sorting until the table is this many times the entries.

@@ -11,9 +11,9 @@ from esplan.planner.aggregations.histograms import Histogram
 from esplan.planner.aggregations.rounding import NumberSteps
 from esplan.planner.aggregations.sources import Source, ValueKind
 from esplan.runtime.arrays import I32
+from esplan.runtime.ragged import spans
 from esplan.schema.fields.ranges import RangeField
 from esplan.storage.column import Column
-from esplan.storage.ragged import spans
 from esplan.storage.terms import Terms
 
 

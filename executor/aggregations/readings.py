@@ -11,9 +11,9 @@ from esplan.executor.aggregations.limits import announce
 from esplan.planner.aggregations.sources import Source
 from esplan.planner.tree import Value
 from esplan.runtime.arrays import F64, Array, frozen
+from esplan.runtime.ragged import spans
 from esplan.schema.dates.civil import NANOS_PER_MILLI
 from esplan.storage.column import Column
-from esplan.storage.ragged import spans
 from esplan.storage.snapshot import Leaf
 from esplan.storage.terms import Terms
 

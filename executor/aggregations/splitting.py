@@ -17,7 +17,7 @@ from esplan.executor.aggregations.readings import entries
 from esplan.executor.aggregations.scope import Members, Scope, Wanted, joined
 from esplan.planner.aggregations.description import LISTED
 from esplan.runtime.arrays import I32, I64, Array
-from esplan.storage.ragged import changes
+from esplan.runtime.ragged import changes
 
 
 class Listing(NamedTuple):

@@ -42,9 +42,7 @@ def ordinals_of(source: Term | MultiTerm | Range, terms: Terms) -> Array:
         case Fuzzy():
             return _near(source, terms)[0]
         case Range(low=bytes() | None as low, high=bytes() | None as high):
-            first = 0 if low is None else terms.seek(low if source.include_low else low + b"\0")
-            end = len(terms) if high is None else terms.seek(high + b"\0" if source.include_high else high)
-            return np.arange(first, end)
+            return np.arange(*terms.between(low, high, source.include_low, source.include_high))
     raise TypeError(source)
 
 

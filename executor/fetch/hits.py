@@ -36,7 +36,7 @@ def fetch_hits(plan: FetchPlan, searcher: Searcher, docs: Sequence[int] | Array)
     for leaf, rows, own_hits in _by_leaf(searcher.leaves, numbers, hits):
         _Fetch(plan, searcher, leaf, rows, own_hits).run()
     if plan.inner_hits:
-        from esplan.executor.inner_hits import add_inner_hits
+        from esplan.executor.fetch.inner_hits import add_inner_hits
 
         add_inner_hits(plan.inner_hits, searcher, np.array(numbers, np.int64), hits)
     return hits

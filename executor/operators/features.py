@@ -14,10 +14,11 @@ from esplan.planner.tree import Query
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F32, F64, I32, Array
 from esplan.runtime.patience import spend
+from esplan.runtime.ragged import changes
 from esplan.schema import geo
 from esplan.schema.distances import arc_distance
+from esplan.schema.numbers import LONG_MAX, LONG_MIN
 from esplan.storage.postings import WEIGHT_SHIFT
-from esplan.storage.ragged import changes
 from esplan.storage.snapshot import Leaf
 
 _STEPS_PER_ROW = 20
@@ -36,7 +37,7 @@ def _held(searcher: Searcher, leaf: Leaf, field: str, rows: I32 | None) -> tuple
 def _distances(query: DistanceFeature, values: Array) -> F64:
     if isinstance(query.origin, tuple):
         return arc_distance(*query.origin, *geo.decode(values))
-    origin = np.int64(min(max(query.origin, -(2**63)), 2**63 - 1))
+    origin = np.int64(min(max(query.origin, LONG_MIN), LONG_MAX))
     return (np.maximum(values, origin) - np.minimum(values, origin)).view(np.uint64).astype(np.float64)
 
 

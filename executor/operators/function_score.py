@@ -121,15 +121,15 @@ def _ceiling(query: FunctionScore, run: Run) -> tuple[float, float] | None:
 
     if query.min_score is not None or query.max_boost < 0 or not query.functions:
         return None
-    tops = []
+    tops, mode = [], query.score_mode
     for function, only in zip(query.functions, query.filters, strict=True):
         with np.errstate(all="ignore"):
             top = greatest(function.formula, run)
         if top is None or not math.isfinite(top):
             return None
-        top *= 1 if query.score_mode == "avg" else _weight(function)
+        top *= 1 if mode == "avg" else _weight(function)
         tops.append(max(top, 1) if only or function.weight == 0 else top)
-    top = {"multiply": math.prod, "sum": sum}.get(query.score_mode, max)(tops)  # type: ignore[operator]
+    top = math.prod(tops) if mode == "multiply" else sum(tops) if mode == "sum" else max(tops)
     top = min(top * SLACK, query.max_boost, FLOAT32_MAX)
     lines = {"multiply": (top, 0.0), "replace": (0.0, top), "min": (1.0, 0.0), "avg": (SLACK / 2, top / 2)}
     return lines.get(query.boost_mode, (SLACK, top))

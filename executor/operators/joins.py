@@ -14,8 +14,8 @@ from esplan.planner.queries.joins import Join, Nested
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F32, I32, U64, Array
 from esplan.runtime.patience import spend
+from esplan.runtime.ragged import changes, lengths_of, run_starts, stable_order
 from esplan.schema.numbers import java_float
-from esplan.storage.ragged import changes, lengths_of, run_starts, stable_order
 from esplan.storage.snapshot import Leaf
 from esplan.storage.terms import Terms
 

@@ -11,8 +11,8 @@ from esplan.planner.queries.scripted import Covering, ScriptFilter, ScriptScore
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F32, F64, I32, U64
 from esplan.runtime.errors import EsplanError
+from esplan.runtime.ragged import changes
 from esplan.schema.numbers import java_float
-from esplan.storage.ragged import changes
 
 
 @compute.register

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from ipaddress import IPv6Address, ip_address
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +24,7 @@ from esplan.runtime.errors import EsplanError
 from esplan.runtime.patience import may_block
 from esplan.schema import geo
 from esplan.schema.fields import FieldType
+from esplan.schema.fields.formats import IpFormat
 from esplan.schema.source import values_at
 from esplan.storage.column import Column
 from esplan.storage.snapshot import Leaf
@@ -86,10 +86,9 @@ def _as_number(value: Any, kind: type[Any]) -> Any:
 
 def _packed_address(text: str) -> bytes:
     try:
-        address = ip_address(text)
-    except ValueError:
-        raise Thrown(f"'{text}' is not an IP string literal.") from None
-    return (address if address.version == 6 else IPv6Address(f"::ffff:{address}")).packed
+        return IpFormat().parse(text)
+    except EsplanError as error:
+        raise Thrown(error.reason) from None
 
 
 def script_column(

@@ -35,7 +35,7 @@ def corrections(plan: TermPlan, word: str, searcher: Searcher) -> list[Json]:
 def _eligible(model: TermSuggester, word: str, near: list[Expansion], searcher: Searcher) -> list[Expansion]:
     """Those that are common and close enough; none if the word itself is too common to be a slip."""
     own = next((term.doc_freq for term in near if term.text == word), 0)
-    rows = sum(leaf.segment.row_count for leaf in searcher.leaves)
+    rows = searcher.row_count
     most = (
         model.max_term_freq
         if model.max_term_freq >= 1

@@ -43,7 +43,6 @@ class Complement:
 Expression: TypeAlias = OneOf | Chain | Choice | Repeat | Complement
 
 NOTHING = Choice(())
-EMPTY_STRING = Chain(())
 ANY_CHARACTER = OneOf(((0, CODE_POINTS),))
 ANY_STRING = Repeat(ANY_CHARACTER, 0, None)
 

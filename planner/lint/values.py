@@ -26,5 +26,5 @@ def bounds_of(model: RangeQuery) -> dict[str, Scalar]:
 
 def keyword_of(field: FieldType, mapping: Mapping) -> str | None:
     """The sub-field that holds a text field's whole values."""
-    subfields = filter(None, map(mapping.field, mapping.matching(f"{field.name}.*")))
+    subfields = mapping.fields_matching(f"{field.name}.*").values()
     return next((subfield.name for subfield in subfields if subfield.kind == "keyword"), None)

@@ -45,7 +45,8 @@ class Join(Query):
     most: int = INT_MAX
 
     def __str__(self) -> str:
-        return f"LateParsingQuery: {self.key}"
+        sizes = f", {self.least} to {self.most}" if (self.least, self.most) != (1, INT_MAX) else ""
+        return f"Join({self.key}, from ({self.query}) to ({self.target}), {self.score_mode}{sizes})"
 
 
 @lower.register
@@ -109,7 +110,8 @@ def _has_parent(model: models.HasParentQuery, ctx: Context) -> Query:
         return _no_relation(model, field, f"doesn't hold [{parent}] as a parent", ctx)
     inner, scope = _inner_query(model, None, ctx)
     parents = Bool(must=(inner,), filter=(Term(field.name, parent),))
-    children = Bool(should=tuple(Term(field.name, child) for child in field.relations[parent]))
+    kinds = tuple(Term(field.name, child) for child in field.relations[parent])
+    children = kinds[0] if len(kinds) == 1 else Bool(should=kinds)
     join = Join(parents, children, f"{field.name}#{parent}", "max" if model.score else "none")
     add_inner_hits(model.inner_hits, parent, join, scope, ctx)
     return join

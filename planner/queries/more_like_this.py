@@ -99,7 +99,7 @@ def _fields(model: MoreLikeThisQuery, ctx: Context) -> list[str]:
 
 
 def _supported(patterns: Iterable[str], ctx: Context) -> list[FieldType]:
-    found = (ctx.mapping.field(name) for pattern in patterns for name in ctx.mapping.matching(pattern))
+    found = (field for pattern in patterns for field in ctx.mapping.fields_matching(pattern).values())
     return list(dict.fromkeys(f for f in found if f and f.name in ctx.mapping.fields and _is_supported(f)))
 
 

@@ -17,6 +17,7 @@ from esplan.planner.tree import ConstantScore, MatchAll, MatchNone, Query, Term
 from esplan.runtime.errors import EsplanError
 from esplan.schema.fields import FieldType
 
+STRING_KINDS = ("text", "keyword", "constant", "join")
 INDEX_PREFIXES_ADVICE = "For optimised prefix queries on text fields please enable [index_prefixes]."
 
 
@@ -125,7 +126,7 @@ def check_regexp_length(pattern: str, ctx: Context) -> None:
 def require_strings(
     field: FieldType, kind: str, ctx: Context, *, cheap: bool = False, advice: str = ""
 ) -> None:
-    if field.kind not in ("text", "keyword", "constant", "join"):
+    if field.kind not in STRING_KINDS:
         types = "keyword, text and wildcard" if kind in ("prefix", "wildcard") else "keyword and text"
         reason = f"Can only use {kind} queries on {types} fields - not on [{field.name}] which is of type"
         raise ctx.fault(f"{reason} [{field.type}]", code="wrong-type")

@@ -1,8 +1,8 @@
 """term, terms, range, exists, ids, match_all and match_none."""
 
-import re
 from collections.abc import Sequence
 
+from esplan.grammar.automata.wildcards import escape_wildcards
 from esplan.grammar.base import Scalar
 from esplan.grammar.queries.terms import (
     ExistsQuery,
@@ -16,7 +16,7 @@ from esplan.grammar.queries.terms import (
 )
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
-from esplan.planner.queries.patterns import Wildcard, on_field
+from esplan.planner.queries.patterns import STRING_KINDS, Wildcard, on_field
 from esplan.planner.queries.values import (
     exists_query,
     range_query,
@@ -107,11 +107,11 @@ def compile_ids(model: IdsQuery, ctx: Context) -> Query:
 
 
 def _in_any_case(field: FieldType, value: Scalar, ctx: Context) -> Query:
-    if field.kind not in ("text", "keyword", "constant", "join"):
+    if field.kind not in STRING_KINDS:
         reason = f"[{field.name}] field which is of type [{field.type}], does not support case insensitive"
         raise ctx.fault(f"{reason} term queries", "case_insensitive", code="wrong-type")
     field.require_searchable()
-    literal = re.sub(r"[*?\\]", r"\\\g<0>", field.term(value))
+    literal = escape_wildcards(field.term(value))
     return on_field(field, Wildcard(field.name, literal, case_insensitive=True), ctx)
 
 

@@ -117,9 +117,8 @@ def range_query(
 
 def exists_query(pattern: str, ctx: Context) -> Query:
     """A value in a field, in any field that a pattern covers, or in any field of an object."""
-    mapping = ctx.mapping
-    names = mapping.matching(pattern) or mapping.matching(f"{pattern}.*")
-    fields = {field.name: field for name in names if (field := mapping.field(name))}
+    found = ctx.mapping.fields_matching(pattern) or ctx.mapping.fields_matching(f"{pattern}.*")
+    fields = {field.name: field for field in found.values()}
     if not fields:
         return unmapped(pattern)
     ctx.count_clauses(len(fields))

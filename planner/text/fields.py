@@ -49,9 +49,7 @@ def fields_matching(pattern: str, ctx: Context) -> list[FieldType]:
         field = ctx.mapping.field(pattern)
         # An alias that is named beside its target is searched as a second field.
         return [field if field.name == pattern else copy(field)] if field else []
-    fields = {
-        field.name: field for name in ctx.mapping.matching(pattern) if (field := ctx.mapping.field(name))
-    }
+    fields = {field.name: field for field in ctx.mapping.fields_matching(pattern).values()}
     return [field for field in fields.values() if field.kind in READS_TEXT and field.searchable]
 
 

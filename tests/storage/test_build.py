@@ -42,8 +42,8 @@ def test_postings_hold_every_position(built, body):
     assert len(postings.dense_bits) and len(postings.wide_keys) and postings.window_docs.shape[1] > 2
     assert list(postings.terms) == list(body)
     for term, expected in enumerate(body.values()):
-        rows, starts, positions = postings.rows_and_positions(term)
-        found = [part.tolist() for part in np.split(positions, starts[1:-1])]
+        _, rows, freqs, positions = postings.read(term, term + 1)
+        found = [part.tolist() for part in np.split(positions, freqs.cumsum()[:-1])]
         assert dict(zip(rows.tolist(), found, strict=True)) == expected
 
 

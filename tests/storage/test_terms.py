@@ -3,7 +3,8 @@ from bisect import bisect_left
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from esplan.storage.terms import Terms, pack
+from esplan.runtime.ragged import pack
+from esplan.storage.terms import Terms
 
 quick = settings(max_examples=50)
 pieces = st.sampled_from([b"\0", b"a", b"\xff", b"1234567", b"12345678"])

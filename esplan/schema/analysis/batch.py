@@ -11,6 +11,7 @@ import numpy as np
 
 from esplan.runtime.arrays import I32, I64, Array
 from esplan.runtime.kernel import worth_compiling
+from esplan.runtime.ragged import changes, starts_of
 from esplan.schema.analysis.analyzer import Analyzer, filter_words
 from esplan.schema.analysis.scanner import Scanner, scan_texts
 from esplan.schema.analysis.tokens import LOWERCASE, Token
@@ -55,36 +56,30 @@ def analyze_batch(
     """
     scanner = analyzer.scanner
     values = _by_word(analyzer, scanner, texts) if scanner else _by_token(analyzer, texts)
-    firsts = np.flatnonzero(np.diff(rows, prepend=-1))
+    firsts = changes(rows).nonzero()[0]
     if len(firsts) < len(rows):
         _run_positions_on(values, firsts, analyzer.position_increment_gap if gap is None else gap)
-    starts = _starts(values.counts)[np.append(firsts, len(rows))]
+    starts = starts_of(values.counts)[np.append(firsts, len(rows))]
     lengths = np.diff(starts)
     if values.overlaps:
         moved = np.diff(values.positions, prepend=-1) != 0
         moved[starts[:-1][lengths > 0]] = True
-        lengths = np.diff(_starts(moved)[starts])
+        lengths = np.diff(starts_of(moved)[starts])
     return AnalyzedBatch(
         values.vocabulary, values.term_ids, values.positions, rows[firsts], starts, lengths.astype(np.int32)
     )
 
 
-def _starts(counts: Array) -> I64:
-    starts = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=starts[1:])
-    return starts
-
-
 def _ranks(counts: Array) -> I32:
     """0 to count - 1, for each count in turn."""
-    starts = _starts(counts)
+    starts = starts_of(counts)
     ranks = np.arange(starts[-1], dtype=np.int32)
     ranks -= np.repeat(starts[:-1].astype(np.int32), counts)
     return ranks
 
 
 def _run_positions_on(values: _Values, firsts: I64, gap: int) -> None:
-    before = _starts(values.sizes + gap)[:-1]
+    before = starts_of(values.sizes + gap)[:-1]
     before -= np.repeat(before[firsts], np.diff(firsts, append=len(before)))
     positions = values.positions + np.repeat(before, values.counts)
     values.positions = np.minimum(positions, 2**31 - 129).astype(np.int32)  # Lucene's last position
@@ -125,12 +120,12 @@ def _in_place_of_words(tokens: list[Token], word_count: int, word_ids: I32, size
     term_ids = np.array([ids.setdefault(token.term, len(ids)) for token in tokens], np.int32)
     per_word = np.bincount(np.array([token.position for token in tokens], np.int64), minlength=word_count)
     per_place, overlaps = per_word[word_ids], bool(per_word.max(initial=0) > 1)
-    chosen = np.repeat(_starts(per_word)[word_ids], per_place)
+    chosen = np.repeat(starts_of(per_word)[word_ids], per_place)
     return _Values(
         Vocabulary.of(list(ids)),
         term_ids[chosen + _ranks(per_place) if overlaps else chosen],
         np.repeat(_ranks(sizes), per_place),
-        np.diff(_starts(per_place)[_starts(sizes)]),
+        np.diff(starts_of(per_place)[starts_of(sizes)]),
         sizes,
         overlaps,
     )

@@ -12,6 +12,7 @@ import numpy as np
 from esplan.runtime.arrays import I32, I64, U8, U64
 from esplan.runtime.intrinsics import wrapping_mul
 from esplan.runtime.kernel import KERNELS, kernel, launch
+from esplan.runtime.ragged import pack
 from esplan.schema.analysis.scanner import Automaton, Scanner, scan_texts
 from esplan.schema.analysis.tokens import lowercase
 
@@ -29,8 +30,7 @@ class Vocabulary:
 
     @classmethod
     def of(cls, strings: Sequence[str]) -> Vocabulary:
-        encoded = [string.encode(errors="replace") for string in strings]
-        return cls(np.frombuffer(b"".join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)]))
+        return cls(*pack([string.encode(errors="replace") for string in strings]))
 
     def strings(self) -> list[str]:
         blob = self.blob.tobytes()

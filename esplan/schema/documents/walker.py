@@ -127,9 +127,8 @@ class Walker:
         self._rows.append(row.values)
         if len(self._rows) > (limit := self._mapping.settings["mapping.nested_objects.limit"]):
             raise DocumentFault(
-                f"The number of nested documents has exceeded the allowed limit of [{limit}]. This "
-                "limit can be "
-                "set by changing the [index.mapping.nested_objects.limit] index level setting.",
+                f"The number of nested documents has exceeded the allowed limit of [{limit}]. This limit "
+                "can be set by changing the [index.mapping.nested_objects.limit] index level setting.",
                 node.path,
             )
 
@@ -148,9 +147,8 @@ class Walker:
     def _store(self, field: FieldType, value: Any, values: RowValues) -> None:
         if field.single_valued and field.name in values:
             raise EsplanError(
-                f"Field [{field.name}] of type [{field.type}] doesn't support indexing multiple "
-                "values for the "
-                "same field in the same document"
+                f"Field [{field.name}] of type [{field.type}] doesn't support indexing multiple values for "
+                "the same field in the same document"
             )
         for name, parsed in field.entries(value, self._document):
             if parsed is IGNORED:

@@ -87,13 +87,15 @@ class TextField(StringField):
             index = f" in [{self._index_name}]" if self._index_name else ""
             raise EsplanError(
                 f"Fielddata is disabled on [{self.name}]{index}. Text fields are not optimised for "
-                "operations "
-                "that require per-document field data like aggregations and sorting, so these operations are "
-                "disabled by default. Please use a keyword field instead. Alternatively, set fielddata=true "
-                f"on [{self.name}] in order to load field data by uninverting the inverted index. Note that "
-                "this can use significant memory.",
+                "operations that require per-document field data like aggregations and sorting, so these "
+                "operations are disabled by default. Please use a keyword field instead. Alternatively, "
+                f"set fielddata=true on [{self.name}] in order to load field data by uninverting the "
+                "inverted index. Note that this can use significant memory.",
                 code="no-doc-values",
-                help=next((f"use `{f.name}`" for f in self.multi_fields if f.kind == "keyword"), None),
+                help=next(
+                    (f"use `{f.name}`" for f in self.multi_fields if f.kind == "keyword"),
+                    "give it a `keyword` sub-field, and use that",
+                ),
             )
 
     def parse(self, value: Any) -> Any:

@@ -148,9 +148,8 @@ def feature_weight(value: Any, name: str, *, positive_impact: bool = True) -> fl
     weight = float32(parse_number(value))
     if not 2**-126 <= weight < float("inf"):
         raise EsplanError(
-            f"featureValue must be a positive normal float, got: {java_float(weight)} "
-            "for feature "
-            f"{name} which is less than the minimum positive normal float: 1.17549435E-38"
+            f"featureValue must be a positive normal float, got: {java_float(weight)} for feature {name} "
+            "which is less than the minimum positive normal float: 1.17549435E-38"
         )
     bits = int.from_bytes(struct.pack(">f", weight if positive_impact else 1 / weight))
     kept: float = struct.unpack(">f", (bits >> 15 << 15).to_bytes(4))[0]

@@ -21,7 +21,7 @@ from esplan.planner.aggregations.rounding import DateSteps
 from esplan.runtime.arrays import F64, I64, Array
 from esplan.runtime.json import Json
 from esplan.runtime.patience import PYTHON_STEP, spend
-from esplan.storage.ragged import changes
+from esplan.runtime.ragged import changes
 
 
 @runs(AutoDateHistogram)

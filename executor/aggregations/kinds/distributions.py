@@ -21,8 +21,8 @@ from esplan.runtime.arrays import F64, I64, Array
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 from esplan.runtime.patience import PYTHON_STEP, spend
-from esplan.storage.ragged import lengths_of, spans
-from esplan.storage.terms import Terms, pack
+from esplan.runtime.ragged import lengths_of, pack, spans
+from esplan.storage.terms import Terms
 
 V = TypeVar("V", bound=nodes.ValueMetric)
 

@@ -19,8 +19,8 @@ from esplan.planner.aggregations.paths import BY_KEY
 from esplan.planner.aggregations.rounding import DateSteps, NumberSteps
 from esplan.runtime.arrays import I64, Array
 from esplan.runtime.json import Json
+from esplan.runtime.ragged import spans, starts_of
 from esplan.schema.numbers import java_double
-from esplan.storage.ragged import spans, starts_of
 
 
 class Layout(NamedTuple):

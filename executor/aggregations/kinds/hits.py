@@ -21,7 +21,7 @@ from esplan.planner.aggregations.sources import Source
 from esplan.planner.sort import Sort, needs_scores
 from esplan.runtime.arrays import F64, I64, Array
 from esplan.runtime.json import Json
-from esplan.storage.ragged import stable_order
+from esplan.runtime.ragged import stable_order
 
 _HIT_ENTRIES = 200  # A fetched hit takes the memory of this many entries.
 

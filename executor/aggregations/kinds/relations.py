@@ -14,7 +14,7 @@ from esplan.executor.operators.joins import join_keys
 from esplan.planner.aggregations import filters as nodes
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I64, Array
-from esplan.storage.ragged import spans
+from esplan.runtime.ragged import spans
 
 
 def _nothing(scope: Scope) -> Scope:

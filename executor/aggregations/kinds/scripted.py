@@ -11,7 +11,7 @@ from esplan.executor.aggregations.scope import Scope
 from esplan.planner.aggregations.metrics import ScriptedMetric
 from esplan.runtime.json import Json
 from esplan.runtime.patience import PYTHON_STEP, spend
-from esplan.storage.ragged import changes
+from esplan.runtime.ragged import changes
 
 
 @runs(ScriptedMetric)

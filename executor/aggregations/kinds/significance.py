@@ -26,9 +26,9 @@ from esplan.runtime import bitsets
 from esplan.runtime.arrays import I64
 from esplan.runtime.json import Json
 from esplan.runtime.patience import PYTHON_STEP, spend
+from esplan.runtime.ragged import changes
 from esplan.schema.source import values_at
 from esplan.storage.column import Column
-from esplan.storage.ragged import changes
 from esplan.storage.terms import Terms
 
 DUPLICATE_RUN = 6  # Elasticsearch takes this many terms in a row, seen before, for copied text.

@@ -18,7 +18,7 @@ from esplan.planner.aggregations.paths import Path
 from esplan.runtime.arrays import F64, I64, frozen
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
-from esplan.storage.ragged import changes
+from esplan.runtime.ragged import changes
 
 
 class MetricAggregator(Aggregator[N]):

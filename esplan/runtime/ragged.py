@@ -1,11 +1,11 @@
 """Lists of lists, held as one flat array and the places where each list starts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from esplan.runtime.arrays import I64, Array, Bools
+from esplan.runtime.arrays import I64, U8, Array, Bools
 
 _GATHERED_AT_A_TIME = 1 << 20  # An index takes eight times the room of a byte that it fetches.
 
@@ -15,6 +15,12 @@ def starts_of(lengths: Array) -> I64:
     starts = np.zeros(len(lengths) + 1, np.int64)
     np.add.accumulate(lengths, dtype=np.int64, out=starts[1:])
     return starts
+
+
+def pack(strings: Sequence[bytes]) -> tuple[U8, I64]:
+    """Byte strings end to end, and where each starts."""
+    lengths = np.fromiter(map(len, strings), np.int64, len(strings))
+    return np.frombuffer(b"".join(strings), np.uint8), starts_of(lengths)
 
 
 def lengths_of(starts: Array) -> Array:
