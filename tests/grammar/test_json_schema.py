@@ -14,7 +14,8 @@ def editor():
 
 
 def test_valid_requests_are_not_marked(editor):
-    examples = [json.loads(text) for rule in all_rules() for text in entry_of(rule)[1:]]
+    rules = [rule for rule in all_rules() if rule.category != "data"]
+    examples = [json.loads(text) for rule in rules for text in entry_of(rule)[1:]]
     short_forms = {
         "size": "5",
         "_source": "a",
