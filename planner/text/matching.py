@@ -12,7 +12,6 @@ from esplan.planner.queries.phrase_prefix import phrase_prefix_query
 from esplan.planner.queries.values import scored_as, scores_terms, term_query
 from esplan.planner.text.graph import Graph, Line, Section, analyse
 from esplan.planner.text.options import TextOptions
-from esplan.planner.text.spans import graph_as_spans
 from esplan.planner.text.type_ahead import as_shingles, with_indexed_prefix
 from esplan.planner.tree import Bool, MatchNone, Phrase, Query, Synonyms, Term
 from esplan.runtime.errors import EsplanError, Unsupported
@@ -180,6 +179,8 @@ class FieldMatcher:
     def _graph_phrase(self, graph: Graph, *, unfinished: bool) -> Query:
         self._require_positions("phrase")
         expansions = self.options.max_expansions if unfinished else None
+        from esplan.planner.text.spans import graph_as_spans  # Spans are rare, and slow to import.
+
         return scored_as(self.field, graph_as_spans(self.field.name, graph, self.ctx, expansions))
 
     def _section(self, section: Section, unfinished: bool) -> Query:

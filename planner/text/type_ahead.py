@@ -1,6 +1,5 @@
 """Phrases on `search_as_you_type`, which are answered and scored by its sub-fields."""
 
-from esplan.planner.queries.spans import Span, SpanMask, SpanNear, SpanTerm
 from esplan.planner.text.graph import Line
 from esplan.planner.text.subfields import is_derived, prefix_field_for, shingle_field_for
 from esplan.planner.tree import Query, Term
@@ -26,6 +25,8 @@ def with_indexed_prefix(field: FieldType, line: Line, mapping: Mapping) -> Query
     *finished, last = (text for (text,) in line.slots)
     if not finished:
         return Term(prefixes.name, last)
+    from esplan.planner.queries.spans import Span, SpanMask, SpanNear, SpanTerm
+
     clauses: list[Span] = [SpanTerm(field.name, text) for text in finished]
     return SpanNear(field.name, (*clauses, SpanMask(field.name, SpanTerm(prefixes.name, last))), 0, True)
 
