@@ -21,6 +21,7 @@ from fuzz_requests import (
 )
 
 LONGEST_INPUT = 600
+LINES_TRACED = 100_000  # Of one request. Tracing a long loop to its end would pass for a hang.
 _TOKEN = re.compile(r"\w+|\W")
 
 
@@ -54,7 +55,7 @@ LANGUAGES = {
         [
             "Math.log(2 + doc['double'].value) * _score + (doc['byte'].size() == 0 ? 1L : (int) 2.5f % 7 << 1)",
             "def m = ['a': [1, 2]]; int t = 0; for (x in m.a) { if (x > 1) break; t += x } return t;",
-            "String s = doc['keyword'].value + 1; while (s.length() < 9) s += 'a'; s.substring(1).indexOf('a') + 1",
+            "String s = doc['keyword'].value + 1; while (s.length() < 9) s += 'a'; s.indexOf('a') + 1",
             "int f(int n) { n < 2 ? 1 : f(n - 1) } int[] a = new int[3]; a[0] = f(3); [3, 1].stream()"
             ".map(x -> x * a[0]).count() + doc['date'].value.getYear() + (params.z?.y ?: 1)",
         ],
@@ -74,7 +75,11 @@ class Coverage:
     """The steps from one line of esplan to the next that have been taken."""
 
     def __init__(self):
-        self.steps = set()
+        self.steps, self.lines_left = set(), 0
+
+    def start(self):
+        self.lines_left = LINES_TRACED
+        sys.settrace(self)
 
     def __call__(self, frame, event, argument):
         if "/esplan/" not in frame.f_code.co_filename:
@@ -84,7 +89,9 @@ class Coverage:
         def on_line(frame, event, argument):
             nonlocal previous
             self.steps.add((frame.f_code, previous, frame.f_lineno))
-            previous = frame.f_lineno
+            previous, self.lines_left = frame.f_lineno, self.lines_left - 1
+            if not self.lines_left:
+                sys.settrace(None)
             return on_line
 
         return on_line
@@ -107,7 +114,7 @@ def fuzz(name, args):
         with loaded_engine([], random) as engine:
             for _ in range(min(REQUESTS_PER_ENGINE, args.n - start)):
                 text, known = mutated(corpus, random), len(coverage.steps)
-                sys.settrace(coverage)
+                coverage.start()
                 outcomes[result := outcome(engine, carry(text), args.timeout)] += 1
                 sys.settrace(None)
                 if isinstance(result, str) and outcomes[result] == 1:

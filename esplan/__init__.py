@@ -6,15 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from esplan.api import compile, memory, open, validate
     from esplan.embedded import BulkError, EmbeddedEngine, IndexHandle
+    from esplan.planner.form import CompiledForm, Refusal
     from esplan.runtime.clock import Clock
     from esplan.runtime.errors import EsplanError, Unsupported
 
 __all__ = [
     "BulkError",
     "Clock",
+    "CompiledForm",
     "EmbeddedEngine",
     "EsplanError",
     "IndexHandle",
+    "Refusal",
     "Unsupported",
     "compile",
     "memory",
@@ -22,7 +25,7 @@ __all__ = [
     "validate",
 ]
 
-_HOMES = ("runtime.errors", "runtime.clock", "api", "embedded")  # The cheapest to import come first.
+_HOMES = ("runtime.errors", "runtime.clock", "api", "planner.form", "embedded")  # The cheapest come first.
 
 
 def __getattr__(name: str) -> Any:

@@ -23,6 +23,7 @@ class Options(TypedDict, total=False):
     clock: Clock
     compat: Literal[8, 9]
     deterministic: bool
+    ray: str
     rerankers: Mapping[str, Reranker]
     embedders: Mapping[str, Embedder]
 

@@ -11,6 +11,7 @@ import orjson
 
 from esplan.engine import administration, bulk, documents, reads
 from esplan.engine.index import Index
+from esplan.engine.items import Items
 from esplan.engine.node import Engine
 from esplan.engine.search import api, inspection
 from esplan.engine.search.options import SearchOptions
@@ -171,20 +172,19 @@ class IndexHandle:
 
     def bulk(self, documents: Iterable[Mapping[str, Any]], *, refresh: bool = False) -> int:
         """Index documents, which may carry `_id` and `_routing`. Returns their number."""
-        remaining, total, failures = iter(documents), 0, []
-        anonymous = Write("index", self.name)
-        while batch := list(islice(remaining, _BULK_BATCH)):
-            writes, sources = zip(*(_split(document, anonymous) for document in batch), strict=True)
-            written = bulk.perform(self._node, writes, sources, "false")
-            if written.errors:
-                items = plain({"items": written.responses("false")})["items"]
-                failures += [item["index"] for item in items if "error" in item["index"]]
-            total += len(batch)
-        if refresh:
-            self.refresh()
-        if failures:
-            raise BulkError(failures)
-        return total
+        return self._counted(self._written(iter(documents)), refresh)
+
+    def load(self, table: Any, *, vectors: Mapping[str, Any] | None = None, refresh: bool = False) -> int:
+        """Index the rows of an Arrow table, a Parquet file, or a pandas or polars frame, as `bulk` does."""
+        from esplan.engine.tables.loading import load
+
+        return self._counted(load(self._node, self.name, table, vectors or {}), refresh)
+
+    def to_arrow(self, body: Json | None = None) -> Any:
+        """A `pyarrow.Table` with a row for every hit, or for the first `size`."""
+        from esplan.engine.tables.export import to_arrow
+
+        return to_arrow(self._node, self._node.resolve(self.name), body or {})
 
     def put(self, document: Mapping[str, Any], *, refresh: bool = False) -> Json:
         """Index one document, which may carry `_id` and `_routing`."""
@@ -214,6 +214,25 @@ class IndexHandle:
 
     def _indices(self) -> list[Index]:
         return [target.index for target in self._node.resolve(self.name)]
+
+    def _written(self, documents: Iterator[Mapping[str, Any]]) -> Iterator[Items]:
+        anonymous = Write("index", self.name)
+        while batch := list(islice(documents, _BULK_BATCH)):
+            writes, sources = zip(*(_split(document, anonymous) for document in batch), strict=True)
+            yield bulk.perform(self._node, writes, sources, "false")
+
+    def _counted(self, batches: Iterator[Items], refresh: bool) -> int:
+        total, failures = 0, []
+        for batch in batches:
+            total += len(batch.writes)
+            if batch.errors:
+                items = plain({"items": batch.responses("false")})["items"]
+                failures += [item["index"] for item in items if "error" in item["index"]]
+        if refresh:
+            self.refresh()
+        if failures:
+            raise BulkError(failures)
+        return total
 
     def _write(self, write: Write, body: bytes | None, refresh: bool) -> Json:
         return plain(documents.write(self._node, write, body, "true" if refresh else "false")[1])

@@ -12,6 +12,7 @@ from esplan.engine.identifiers import Identifiers
 from esplan.engine.index import Index
 from esplan.engine.names import resolve_date_math
 from esplan.engine.options import EngineOptions
+from esplan.engine.search.options import SearchOptions
 from esplan.engine.targets import SEARCHABLE, DocumentTarget, IndicesOptions, Target
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
@@ -36,6 +37,8 @@ class Engine:
         self._lock, self._services_lock = threading.RLock(), threading.RLock()
         self._services: dict[Callable[..., Any], Any] = {}
         self._closed = False
+        # Answers searches in place of the shards, when another engine holds the data.
+        self.stand_in: Callable[[Json, SearchOptions], Json] | None = None
         self._folder = DataFolder(options.data) if options.data else None
         catalog = Catalog(node_id=self.identifiers.uuid())
         self._adopt(self._folder.load(options, catalog) if self._folder else catalog)

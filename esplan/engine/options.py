@@ -17,5 +17,6 @@ class EngineOptions:
     clock: Clock = field(default_factory=Clock)
     compat: Literal[8, 9] = 9  # 8 gives that version's number, routing, and vectors in `_source`.
     deterministic: bool = False  # No timers, no background merges, and generated ids from a fixed seed.
+    ray: str | None = None  # The address of the Ray cluster that holds the shards.
     rerankers: Mapping[str, Reranker] = field(default_factory=dict)  # By `inference_id`.
     embedders: Mapping[str, Embedder] = field(default_factory=dict)  # By `model_id`.

@@ -31,8 +31,12 @@ def handle(engine: Engine, method: str, target: str, headers: Mapping[str, str],
 def respond(engine: Engine, method: str, target: str, headers: Mapping[str, str], body: bytes) -> Response:
     """Like `handle`, but a refusal is raised."""
     route, params = find(method, target)
-    if not route.read_only:
+    if engine.stand_in or not route.read_only:
         may_block()
+    if engine.stand_in:
+        from esplan.rest.stand_in import require_served
+
+        require_served(route.handler, method, target)
     check_media_types(headers.get("content-type"), headers.get("accept", ""), bool(body))
     if params.get("format", "json") not in ("json", "txt", "text"):
         raise Unsupported(f"[format={params['format']}]")

@@ -33,6 +33,16 @@ def test_statistics_add_up_over_shards(rest):
     assert "unrecognized metric: [dosc]" in rest.error("GET /_stats/dosc")
 
 
+def test_the_request_cache_is_counted_and_can_be_cleared(books):
+    for line in ("GET /books/_search?size=0",) * 2 + (
+        "POST /_cache/clear?request",
+        "GET /books/_search?size=0",
+    ):
+        books.ok(line)
+    counts = books.ok("GET /books/_stats/request_cache")["_all"]["total"]["request_cache"]
+    assert (counts["hit_count"], counts["miss_count"]) == (1, 2)
+
+
 def test_state_and_nodes(books):
     assert books.ok("GET /_cluster/state/metadata/books")["metadata"]["indices"]["books"]["state"] == "open"
     assert list(books.ok("GET /_nodes/_local")["nodes"]) == [books.engine.node_id]

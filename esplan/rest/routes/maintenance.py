@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from esplan.engine.index import Index
+from esplan.engine.search.caches import Caches
 from esplan.engine.stats import segment_listing
 from esplan.engine.targets import Target
 from esplan.rest.messages import INDICES_OPTIONS, Request
@@ -30,6 +31,25 @@ def force_merge(request: Request) -> Json:
     most, only_deletes = request.integer("max_num_segments"), request.flag("only_expunge_deletes")
     response = for_each_index(request, lambda index: index.force_merge(most, only_deletes))
     return as_task(request, "indices:admin/forcemerge", response)
+
+
+@route(
+    "POST",
+    "/_cache/clear",
+    "/{index}/_cache/clear",
+    params=f"{INDICES_OPTIONS} query request fielddata fields",
+)
+def clear_caches(request: Request) -> Json:
+    """Naming no cache clears them all."""
+    caches = request.engine.service(Caches)
+    everything = not ("fields" in request.params or any(map(request.flag, ("query", "request", "fielddata"))))
+    filters, responses = everything or request.flag("query"), everything or request.flag("request")
+
+    def clear(index: Index) -> None:
+        for shard in index.shards:
+            caches.clear(shard, filters=filters, responses=responses)
+
+    return for_each_index(request, clear)
 
 
 @route("GET", "/_segments", "/{index}/_segments", params=INDICES_OPTIONS)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from esplan.engine.catalog import Entry
 from esplan.engine.health import health
+from esplan.engine.search.caches import Caches
 from esplan.engine.search.contexts import SearchContexts
 from esplan.engine.search.views import views_of
 from esplan.engine.shard import Shard
@@ -103,7 +104,11 @@ def _index_stats(request: Request, entry: Entry, level: str) -> Json:
 
 
 def _shard_stats(request: Request, shard: Shard, parameter: str) -> Json:
-    sections = shard_stats(shard) | {"search": _search_stats(request, shard)}
+    sections = (
+        shard_stats(shard)
+        | {"search": _search_stats(request, shard)}
+        | request.engine.service(Caches).stats(shard)
+    )
     return request.metrics(sections, parameter, _SECTION_OF_METRIC)
 
 
