@@ -50,13 +50,13 @@ def top_hits(
             else NO_LIMIT
         )
         keys, total = _best_keys(searcher, plan, k, count_up_to, bar, withins)
-        return TopHits(list(map(Hit, repeat(searcher.place), _docs_of(keys), _scores_of(keys))), total)
+        return TopHits(hits_of(keys, searcher.place), total)
     if strategy is Strategy.DOC_ORDER:
         return _first_docs(searcher, plan, sort, k, count_up_to, after, withins)
     floor, total = 0.0, 0
     if sort[0] == ByScore(True) and after is None:  # Only the k best scores, and their equals, can compete.
         keys, total = _best_keys(searcher, plan, k, count_up_to, NO_LIMIT, withins)
-        floor = float(_scores_of(keys)[-1]) if len(keys) else 0.0
+        floor = float(scores_of(keys)[-1]) if len(keys) else 0.0
     hits, matched = [], 0
     for leaf, within in zip(searcher.leaves, withins, strict=True):
         if needs_scores(sort):
@@ -85,12 +85,16 @@ def scores_of_docs(searcher: Searcher, plan: Operator, docs: Sequence[int]) -> d
     return found
 
 
-def _docs_of(keys: I64) -> list[int]:
+def hits_of(keys: I64, place: int) -> list[Hit]:
+    return list(map(Hit, repeat(place), docs_of(keys), scores_of(keys)))
+
+
+def docs_of(keys: I64) -> list[int]:
     docs: list[int] = (~keys & LAST_DOC).tolist()
     return docs
 
 
-def _scores_of(keys: I64) -> F32:
+def scores_of(keys: I64) -> F32:
     return (keys >> 32).astype(np.int32).view(np.float32)
 
 
@@ -142,7 +146,7 @@ def _contenders(
     (factor, addend), child, row_count = ceiling, plan.children[0], leaf.segment.row_count
     sample = np.full(4 * k, NO_HIT, np.int64)
     counted = driver.improve(searcher, child, leaf, within, sample, max(count_up_to, driver.NO_COUNT))
-    rows = np.array(_docs_of(sample[sample != NO_HIT]), np.int32) - leaf.base
+    rows = np.array(docs_of(sample[sample != NO_HIT]), np.int32) - leaf.base
     scores = np.sort(searcher.scored(plan, leaf, bitsets.from_docs(rows, row_count)).scores)
     floor = (float(scores[-k]) * (1 - 1e-5) - addend) / factor if len(scores) >= k else 0.0
     if floor <= 0:
@@ -170,9 +174,7 @@ def _first_docs(
         for leaf, within in zip(searcher.leaves, withins, strict=True)
     ]
     flat = physical.Constant(plan.query, plan.cost, plan, 1.0)
-    docs = np.array(
-        _docs_of(_best_keys(searcher, flat, k + 1, driver.NO_COUNT, NO_LIMIT, ahead)[0]), np.int64
-    )
+    docs = np.array(docs_of(_best_keys(searcher, flat, k + 1, driver.NO_COUNT, NO_LIMIT, ahead)[0]), np.int64)
     hits = [
         hit
         for leaf, rows, _ in searcher.by_leaf(docs)

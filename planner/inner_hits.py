@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import singledispatch
 from typing import TYPE_CHECKING, Any
 
 from esplan.grammar.hits import InnerHits
@@ -56,7 +57,15 @@ def add_inner_hits(
         _check(options, name, ctx)
         with scope.entered(ctx):
             sort, fetch = compile_sort(options.sort, ctx), compile_fetch(options, ctx, join.query)
-    ctx.inner_hits[name] = InnerHitsPlan(join, options, sort, fetch, scope.named)
+    ctx.inner_hits[name] = InnerHitsPlan(
+        replace(join, query=every_match(join.query)), options, sort, fetch, scope.named
+    )
+
+
+@singledispatch
+def every_match(query: Query) -> Query:
+    """The query for inner hits, in which a search for the best few becomes one for all."""
+    return query.map_children(lambda child, _: every_match(child))
 
 
 def _check(options: InnerHits, name: str, ctx: Context) -> None:

@@ -10,10 +10,11 @@ from esplan.grammar.queries.compound import BoolQuery
 from esplan.grammar.request import TRACK_NO_HITS, KnnSection, SearchRequest
 from esplan.planner.compiler import compile_query
 from esplan.planner.context import Context
+from esplan.planner.fetch import compile_fetch
 from esplan.planner.queries.pinned import with_pins
 from esplan.planner.request import CompiledSearch, compile_request, invalid_search
 from esplan.planner.rescore import Rescorers, compile_rescorers, window_of
-from esplan.planner.tree import Bool, MatchNone
+from esplan.planner.tree import Bool, MatchNone, Query
 from esplan.runtime.errors import EsplanError
 
 Filters = tuple[Any, ...]
@@ -45,8 +46,11 @@ def compile_retriever_request(request: SearchRequest, ctx: Context) -> CompiledS
     if request.min_score is not None:
         raise invalid_search("cannot specify [retriever] and [min_score]", "min_score")
     plan = _compile(request.retriever, (), None, ctx, "retriever")
-    rest = request.model_copy(update={"retriever": None, "size": size, "query": _highlighted(plan)})
-    return compile_request(rest, ctx)._replace(query=MatchNone(), retriever=plan)
+    rest = compile_request(request.model_copy(update={"retriever": None, "size": size}), ctx)
+    fetch = (
+        compile_fetch(request, ctx, Bool(should=tuple(_queries(plan)))) if request.highlight else rest.fetch
+    )
+    return rest._replace(query=MatchNone(), fetch=fetch, retriever=plan)
 
 
 def _compile(
@@ -155,10 +159,8 @@ def _leaf_parts(model: Any, filters: Filters) -> dict[str, Any]:
     return parts | given | {"query": query}
 
 
-def _highlighted(plan: RetrieverPlan) -> Any:
-    """A query that holds every standard leaf's, for the highlighter."""
-    queries = [leaf.model.query for leaf in leaves_of(plan) if getattr(leaf.model, "query", None)]
-    return BoolQuery.model_construct(should=tuple(queries))
+def _queries(plan: RetrieverPlan) -> list[Query]:
+    return [leaf.search.query for leaf in leaves_of(plan) if leaf.search]
 
 
 def leaves_of(plan: RetrieverPlan) -> list[RetrieverPlan]:

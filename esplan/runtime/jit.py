@@ -13,7 +13,7 @@ import numba
 import platformdirs
 from numba.extending import register_jitable
 
-from esplan.runtime import machine_code
+from esplan.runtime import machine_code, simd_code
 from esplan.runtime.kernel import KERNELS
 
 Function = Callable[..., Any]
@@ -80,7 +80,7 @@ def _reachable(entry: Function) -> list[Function]:
 def _fingerprint(functions: list[Function]) -> str:
     """A hash of all that shapes the machine code. numba's own cache misses edits to callees."""
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    digest.update(inspect.getsource(machine_code).encode())
+    digest.update((inspect.getsource(machine_code) + inspect.getsource(simd_code)).encode())
     for function in functions:
         constants = [value for value in _globals_used(function) if not callable(value)]
         digest.update(inspect.getsource(function).encode())

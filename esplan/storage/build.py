@@ -18,6 +18,7 @@ from esplan.storage.ids import Ids
 from esplan.storage.inversion import invert, tokenize
 from esplan.storage.postings_writer import PostingsWriter
 from esplan.storage.segment import ROUTING_FIELD, Segment
+from esplan.storage.vectors_writer import add_vectors
 from esplan.storage.writer import SegmentWriter
 
 
@@ -60,7 +61,7 @@ def build_segment(
 
 def _add_field(writer: SegmentWriter, name: str, field: FieldType, given: FieldValues) -> None:
     if field.kind == "dense_vector":
-        writer.add("vectors", name, {"rows": given.rows, "matrix": given.values})
+        add_vectors(writer, name, field, given)
         return
     if field.has_postings or field.column == "terms":
         tokens = tokenize(field, given, writer.row_count)

@@ -52,6 +52,12 @@ def _documents(segment: Segment) -> Findings:
             in_order and len(vectors.rows) == len(vectors.matrix),
             f"the vectors of [{name}] are out of place",
         )
+        if vectors.index:
+            codes, graph = vectors.index.codes, vectors.index.graph
+            sound = len(codes.values) == len(codes.factors) == len(vectors.rows) and graph.fits(
+                len(vectors.rows)
+            )
+            yield sound, f"the graph of [{name}] does not fit its vectors"
 
 
 def _postings(postings: Postings, row_count: int) -> Findings:

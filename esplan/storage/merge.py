@@ -13,9 +13,8 @@ from esplan.storage.merge_input import Input
 from esplan.storage.merge_postings import merge_postings
 from esplan.storage.segment import Segment
 from esplan.storage.terms import Terms
+from esplan.storage.vectors_writer import merge_vectors
 from esplan.storage.writer import SegmentWriter
-
-VECTORS_AT_A_TIME = 4096
 
 
 def merge_segments(name: str, segments: Sequence[tuple[Segment, Array]], path: Path | None = None) -> Segment:
@@ -28,7 +27,7 @@ def merge_segments(name: str, segments: Sequence[tuple[Segment, Array]], path: P
         for field in _names(names for s, _ in segments for names in (s.postings, s.columns)):
             _merge_field(writer, field, inputs)
         for field in _names(segment.vectors for segment, _ in segments):
-            _merge_vectors(writer, field, [each for each in inputs if field in each.segment.vectors])
+            merge_vectors(writer, field, [each for each in inputs if field in each.segment.vectors])
         writer.add_documents(
             Ids.merge([(each.segment.stored_ids, each.documents) for each in inputs]),
             np.concatenate([each.segment.stored_versions[each.documents] for each in inputs]),
@@ -79,17 +78,3 @@ def _merge_column(
     by_value = column.rows_by_value is not None
     writer.add_column(name, Column.from_ordinals(values, rows, ords, writer.row_count, by_value=by_value))
     return used
-
-
-def _merge_vectors(writer: SegmentWriter, name: str, inputs: list[Input]) -> None:
-    example = inputs[0].segment.vectors[name].matrix
-    rows, matrix = writer.spool(np.int32), writer.spool(example.dtype, example.shape[1])
-    for each in inputs:
-        vectors = each.segment.vectors[name]
-        moved = each.moved(vectors.rows)
-        kept = moved.argsort(kind="stable")[np.count_nonzero(moved < 0) :]
-        rows.append(moved[kept])
-        for first in range(0, len(kept), VECTORS_AT_A_TIME):
-            matrix.append(vectors.matrix[kept[first : first + VECTORS_AT_A_TIME]])
-    if len(rows):
-        writer.add("vectors", name, {"rows": rows, "matrix": matrix})

@@ -70,7 +70,7 @@ class Segment:
             "column",
             lambda name, part: Column(part.pop("values") if "values" in part else terms[name], **part),
         )
-        self.vectors = Parts(file, "vectors", lambda _, part: Vectors(**part))
+        self.vectors = Parts(file, "vectors", lambda _, part: Vectors.of(part))
         self.derived = Memo()  # What searches work out once and keep.
 
     def __repr__(self) -> str:

@@ -1,8 +1,39 @@
 """A field's dense vectors."""
 
-from dataclasses import dataclass
+from __future__ import annotations
 
-from esplan.runtime.arrays import I32, Array
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from esplan.runtime.arrays import F32, I32, Array, frozen
+from esplan.runtime.json import Json
+from esplan.storage.hnsw.codes import Codes
+from esplan.storage.hnsw.walk import NO_GRAPH, Graph
+
+
+class Indexing(NamedTuple):
+    """The mapping's options when the segment was made. A `flat` type has an `m` of 0."""
+
+    element_type: str
+    similarity: str
+    m: int
+    ef_construction: int
+
+    def as_floats(self, vectors: Array) -> F32:
+        """Bits become 0 and 1, so that their squared distance is the Hamming distance."""
+        if self.element_type == "bit":
+            vectors = np.unpackbits(vectors.view(np.uint8), axis=-1)
+        return frozen(vectors.astype(np.float32, copy=False))
+
+
+class VectorIndex(NamedTuple):
+    indexing: Indexing
+    centre: F32
+    codes: Codes
+    graph: Graph  # NO_GRAPH for a `flat` type or few vectors
+    wear: float  # The share of the graph's nodes that merges have cut out of it.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -11,3 +42,13 @@ class Vectors:
 
     rows: I32
     matrix: Array
+    index: VectorIndex | None = None  # None if the field is only for scripts.
+
+    @classmethod
+    def of(cls, part: Json) -> Vectors:
+        if "indexing" not in part:
+            return cls(part["rows"], part["matrix"])
+        graph = Graph(part["links"], part["upper"], part["entry"]) if "links" in part else NO_GRAPH
+        codes = Codes(part["values"], part["factors"])
+        index = VectorIndex(Indexing(**part["indexing"]), part["centre"], codes, graph, part["wear"])
+        return cls(part["rows"], part["matrix"], index)

@@ -1,88 +1,102 @@
-"""Exact nearest neighbours, and documents whose scores are given."""
+"""Nearest neighbours as operators, and documents whose scores are given."""
 
 from __future__ import annotations
 
-from typing import Any
+from bisect import bisect_left
 
 import numpy as np
 
-from esplan.executor.computed import Run, Scored, compute, expand, explain_computed
+from esplan.executor.computed import NO_MATCHES, Run, Scored, compute, expand, explain_computed
 from esplan.executor.explanation import Explanation, match, no_match
 from esplan.executor.searcher import Searcher
-from esplan.planner.queries.knn import Knn, ScoredDocs
+from esplan.executor.sorting import Hit
+from esplan.executor.top_hits import docs_of, hits_of, scores_of
+from esplan.executor.vectors.scoring import least_score, metric_of
+from esplan.executor.vectors.shard_search import nearest, search_of
+from esplan.planner.queries.knn import ExactKnn, Knn, ScoredDocs, Target
 from esplan.planner.tree import Query
+from esplan.planner.vector_strategy import describe
 from esplan.runtime import bitsets
-from esplan.runtime.arrays import Array
-from esplan.runtime.patience import spend
+from esplan.schema.numbers import java_float
+
+
+def neighbours(query: Query, searcher: Searcher) -> list[Hit]:
+    """A `knn` section's hits on this shard, the best first. They are nested objects if its field is theirs."""
+    if not isinstance(query, Knn):
+        return []
+    keys = nearest(query, searcher).keys
+    if query.target.similarity is not None and len(keys):
+        keys = keys[scores_of(keys) >= _least_score(query.target, searcher)]
+    return hits_of(keys, searcher.place)
 
 
 @expand.register(Knn)
-def _nearest(query: Knn, searcher: Searcher) -> Query:
-    if query in searcher.memo:
-        return searcher.memo[query]  # type: ignore[no-any-return]
-    options = searcher.mapping.stored_field(query.field).options
-    filter = searcher.plan(query.filter, scores=False) if query.filter else None
-    found: list[tuple[Array, Array]] = [(np.empty(0, np.int64), np.empty(0, np.float32))]
-    for leaf in searcher.leaves:
-        if vectors := leaf.segment.vectors.get(query.field):
-            spend(vectors.matrix.size)
-            allowed = searcher.matching(filter, leaf, leaf.live) if filter else leaf.live
-            kept = np.flatnonzero(bitsets.contains(allowed, vectors.rows))
-            searcher.vectors_compared += len(kept)
-            found.append(
-                (vectors.rows[kept] + leaf.base, _scores(query.vector, vectors.matrix[kept], options))
-            )
-    docs, scores = map(np.concatenate, zip(*found, strict=True))
-    best = np.sort(np.argsort(-scores, kind="stable")[: query.k])
-    if query.least_similarity is not None:
-        raw = np.float32(query.least_similarity)
-        best = best[scores[best] >= _score_of(raw * raw if options.similarity == "l2_norm" else raw, options)]
-    searcher.memo[query] = ScoredDocs(
-        tuple(docs[best].tolist()), tuple(scores[best].tolist()), f"within top {len(best)} docs"
-    )
-    return _nearest(query, searcher)
-
-
-def _scores(vector: tuple[float, ...], matrix: Array, options: Any) -> Any:
-    if options.element_type == "bit":
-        return _score_of(
-            np.bitwise_count((matrix ^ np.array(vector, np.int8)).view(np.uint8)).sum(1), options
-        )
-    wanted, rows = np.array(vector, np.float64), matrix.astype(np.float64)
-    if options.similarity == "l2_norm":
-        return _score_of(np.square(rows - wanted).sum(1), options)
-    dots = rows @ wanted
-    if options.similarity == "cosine":
-        dots /= np.linalg.norm(rows, axis=1) * np.linalg.norm(wanted)
-    return _score_of(dots, options)
-
-
-def _score_of(raw: Any, options: Any) -> Any:
-    raw = np.asarray(raw, np.float32)
-    if options.element_type == "bit":
-        return (options.dims - raw) / options.dims
-    if options.similarity == "l2_norm":
-        return 1 / (1 + raw)
-    if options.similarity == "max_inner_product":
-        return np.where(raw < 0, 1 / (1 + np.abs(raw)), raw + 1)
-    if options.similarity == "dot_product" and options.element_type == "byte":
-        return 0.5 + raw / (32768 * options.dims)
-    return np.maximum((1 + raw) / 2, 0)
+def _search(query: Knn, searcher: Searcher) -> Query:
+    keys, choices = nearest(query, searcher)
+    keys = keys[np.argsort(docs_of(keys))]
+    docs, scores = tuple(docs_of(keys)), tuple(scores_of(keys).tolist())
+    return ScoredDocs(docs, scores, f"within top {len(docs)} docs", describe(choices), query.target)
 
 
 @compute.register
-def _given(query: ScoredDocs, run: Run) -> Scored:
-    rows = np.array(query.docs, np.int64) - run.leaf.base
-    here = (rows >= 0) & (rows < run.leaf.segment.row_count)
-    return Scored(
-        rows[here].astype(np.int32), np.array(query.scores, np.float32)[here] * np.float32(run.operator.boost)
+def _run_given(query: ScoredDocs, run: Run) -> Scored:
+    base = run.leaf.base
+    here = slice(bisect_left(query.docs, base), bisect_left(query.docs, base + run.leaf.segment.row_count))
+    rows, scores = np.array(query.docs[here], np.int32) - base, np.array(query.scores[here], np.float32)
+    return _similar_enough(Scored(rows, scores), query.target, run) if len(rows) else NO_MATCHES
+
+
+@compute.register
+def _run_exact(query: ExactKnn, run: Run) -> Scored:
+    if (search := search_of(run.leaf.segment, query.target.field)) is None:
+        return NO_MATCHES
+    rows = search.vectors.rows
+    nodes = np.flatnonzero(bitsets.contains(run.within, rows)).astype(np.int32)
+    scores = scores_of(search.score(query.target.array, nodes, 0))
+    return _similar_enough(Scored(rows[nodes], scores), query.target, run)
+
+
+def _similar_enough(found: Scored, target: Target | None, run: Run) -> Scored:
+    rows, scores = found
+    if target and target.similarity is not None:
+        kept = scores >= _least_score(target, run.searcher)
+        rows, scores = rows[kept], scores[kept]
+    return Scored(rows, scores * np.float32(run.operator.boost))
+
+
+def _least_score(target: Target, searcher: Searcher) -> np.float32:
+    options = searcher.mapping.stored_field(target.field).options
+    return least_score(
+        metric_of(options.element_type, options.similarity), target.similarity or 0, options.dims
     )
 
 
 @explain_computed.register
 def _explain_given(query: ScoredDocs, run: Run, row: int, score: np.float32 | None) -> Explanation:
-    return (
-        no_match(query.description.replace("within", "not in"))
-        if score is None
-        else match(score, query.description)
+    target, doc = query.target, run.leaf.base + row
+    if score is not None:
+        return _within_limit(match(score, query.description), target)
+    if target is None or target.similarity is None or doc not in query.docs:
+        return no_match(query.description.replace("within", "not in"))
+    found = np.float32(query.scores[query.docs.index(doc)])
+    return no_match(
+        f"vector found, but score [{java_float(found)}] is less than matching minimum score "
+        f"[{java_float(_least_score(target, run.searcher))}] from similarity [{java_float(target.similarity)}]",
+        match(found * np.float32(run.operator.boost), query.description),
     )
+
+
+@explain_computed.register
+def _explain_exact(query: ExactKnn, run: Run, row: int, score: np.float32 | None) -> Explanation:
+    if score is None:
+        return no_match("Document not found in vector values for field: " + query.target.field)
+    return _within_limit(exact_match(score), query.target)
+
+
+def exact_match(score: np.float32) -> Explanation:
+    return match(score, f"found vector with calculated similarity: {java_float(score)}")
+
+
+def _within_limit(found: Explanation, target: Target | None) -> Explanation:
+    limited = target and target.similarity is not None
+    return match(found.value, "vector similarity within limit", found) if limited else found

@@ -11,6 +11,7 @@ import orjson
 
 from esplan.engine import reads
 from esplan.engine.index import Index
+from esplan.engine.search import inference
 from esplan.grammar.queries import parse_query
 from esplan.grammar.request import SearchRequest
 from esplan.planner.compiler import compile_query
@@ -48,6 +49,8 @@ def context_for(
         get_document=partial(_source_of, engine),
         get_script=engine.stored_script,
         allow_expensive_queries=engine.settings["search.allow_expensive_queries"],
+        aliases=entry.aliases.keys() if (entry := engine.catalog.entries.get(index.name)) else (),
+        embed=partial(inference.embed, engine),
         body=body,
         search=partial(_look_up, engine),
         allowed_metric_scripts=_allowed_metric_scripts(engine),
@@ -87,7 +90,7 @@ class _Outside:
 
     def __init__(self, ctx: Context) -> None:
         self.consulted = False
-        for name in ("get_document", "get_script", "search"):
+        for name in ("get_document", "get_script", "search", "embed"):
             setattr(ctx, name, partial(self._consult, getattr(ctx, name)))
 
     def _consult(self, look_up: Callable[..., Any], *arguments: Any) -> Any:

@@ -30,16 +30,19 @@ class Outcome(NamedTuple):
 
 
 def run(fleet: Fleet, options: SearchOptions, inputs: Inputs) -> Outcome:
-    compiled, explain, children = fleet.compiled, None, list[Fleet]()
+    compiled, explain, children, results = fleet.compiled, None, list[Fleet](), None
     if compiled.retriever:
         from esplan.engine.search.retrievers import retrieve
 
-        inputs, explain, children = retrieve(fleet, options)
-    elif compiled.knn or (options.search_type == "dfs_query_then_fetch" and len(fleet.shards) > 1):
+        results, inputs, explain, children = retrieve(fleet, options, inputs)
+    elif compiled.knn:
+        results = phases.only_neighbours(fleet) if not inputs and options.scroll is None else None
+        inputs = inputs if results else phases.dfs(fleet, inputs)
+    elif options.search_type == "dfs_query_then_fetch" and len(fleet.shards) > 1:
         inputs = phases.dfs(fleet, inputs)
     elif len(fleet.shards) > 1 and options.scroll is None:
         phases.can_match(fleet, options)
-    results = phases.query(fleet, inputs)
+    results = results or phases.query(fleet, inputs)
     started = perf_counter_ns()
     page = phases.merge(fleet, results)
     response = _reduce(fleet, compiled, results, options)

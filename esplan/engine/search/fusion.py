@@ -10,15 +10,11 @@ import numpy as np
 from esplan.executor.explanation import Explanation, match, no_match
 from esplan.executor.sorting import Hit
 from esplan.runtime.arrays import F32
-from esplan.schema import numbers as printing
+from esplan.schema.numbers import java_float
 
 Key = tuple[int, int]
 ONE, ZERO = np.float32(1), np.float32(0)
 SAME_SCORES = 1e-6
-
-
-def java_float(value: Any) -> str:
-    return printing.java_float(float(value))
 
 
 class Fusion:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import TypeVar
 
 from esplan.engine.search.fleet import Fleet
 from esplan.engine.search.options import SearchOptions
-from esplan.engine.search.shard_search import NO_INPUT, QueryInput, QueryResult, ShardSearch
+from esplan.engine.search.shard_search import NO_INPUT, DfsResult, QueryInput, QueryResult, ShardSearch
 from esplan.executor.collapse import first_of_groups
 from esplan.executor.explanation import Explanation
 from esplan.executor.sorting import Hit, in_order
 from esplan.executor.statistics import TermStatistics
+from esplan.planner.request import CompiledSearch
 from esplan.planner.sort import ByField
-from esplan.planner.tree import Bool, MatchNone, Query, boosted
+from esplan.planner.tree import Bool, MatchNone, Query
 from esplan.runtime.errors import EsplanError
 
 T = TypeVar("T")
@@ -41,33 +43,59 @@ def can_match(fleet: Fleet, options: SearchOptions) -> None:
 
 def dfs(fleet: Fleet, inputs: Inputs) -> Inputs:
     """Sum the term statistics, and choose each `knn` section's neighbours from those of all shards."""
-    results = fleet.ask("dfs", lambda _, shard: shard.dfs())
-    statistics = (
-        TermStatistics.sum(result.statistics for result in results.values()) if len(results) > 1 else None
-    )
-    chosen = [
-        by_place(
-            in_order((), [hit for result in results.values() for hit in result.neighbours[at]])[: section.k]
-        )
-        for at, section in enumerate(fleet.compiled.knn)
-    ]
+    sums = len(fleet.shards) > 1
+    results = fleet.ask("dfs", lambda _, shard: shard.dfs(sums or fleet.profiled))
+    statistics = TermStatistics.sum(result.statistics for result in results.values()) if sums else None
+    chosen = [by_place(_nearest(fleet, results, at)) for at in range(len(fleet.compiled.knn))]
     informed = {}
     for place in results:
         informed[place] = inputs.get(place, NO_INPUT)._replace(statistics=statistics)
         if chosen:
-            compiled = fleet.searches[place].compiled
-            clauses = [
-                boosted(scored_docs(hits[place], "within top k documents"), section.boost)
-                for section, hits in zip(compiled.knn, chosen, strict=True)
-            ]
-            named = {
-                section.name: clause
-                for section, clause in zip(compiled.knn, clauses, strict=True)
-                if section.name
-            }
-            own = () if isinstance(compiled.query, MatchNone) else (compiled.query,)
-            informed[place] = informed[place]._replace(query=Bool(should=(*own, *clauses)), named=named)
+            query, named = _with_neighbours(fleet.searches[place].compiled, [hits[place] for hits in chosen])
+            informed[place] = informed[place]._replace(query=query, named=named)
     return informed
+
+
+def _nearest(fleet: Fleet, results: Mapping[int, DfsResult], section: int) -> list[Hit]:
+    found = [result.neighbours[section] for result in results.values()]
+    return found[0] if len(found) == 1 else in_order((), [*chain(*found)])[: fleet.compiled.knn[section].k]
+
+
+def _with_neighbours(compiled: CompiledSearch, chosen: Sequence[list[Hit]]) -> tuple[Query, dict[str, Query]]:
+    """The request's query or any section's neighbours, and the sections that have names."""
+    clauses, named = [] if isinstance(compiled.query, MatchNone) else [compiled.query], {}
+    for section, hits in zip(compiled.knn, chosen, strict=True):
+        clauses.append(section.clause(scored_docs(hits, "within top k documents")))
+        if section.name:
+            named[section.name] = clauses[-1]
+    return Bool(should=tuple(clauses)), named
+
+
+def takes_hits_as_ranked(fleet: Fleet) -> bool:
+    """Whether a query phase would only give back hits that are known already."""
+    search = fleet.compiled
+    narrows = search.post_filter or search.min_score is not None or search.terminate_after
+    reorders = search.sort or search.after or search.rescorers or search.collapse
+    return not (narrows or reorders or search.aggregations or search.suggest or fleet.profiled)
+
+
+def only_neighbours(fleet: Fleet) -> list[QueryResult] | None:
+    """The result in one round, if the hits are just the neighbours of one `knn` section."""
+    for search in fleet.searches.values():
+        compiled = search.compiled
+        if len(compiled.knn) != 1 or not isinstance(compiled.query, MatchNone) or compiled.explain:
+            return None
+        (section,) = compiled.knn
+        if section.path or section.name or section.boost != 1 or search.boost != 1:
+            return None
+    if not takes_hits_as_ranked(fleet):
+        return None
+    hits = _nearest(fleet, fleet.ask("dfs", lambda _, shard: shard.dfs(False)), 0)
+    return [result_of(fleet, hits, len(hits))]
+
+
+def result_of(fleet: Fleet, hits: list[Hit], total: int) -> QueryResult:
+    return QueryResult(hits, total, hits[0].score if hits and fleet.compiled.size else None)
 
 
 def query(fleet: Fleet, inputs: Inputs) -> list[QueryResult]:

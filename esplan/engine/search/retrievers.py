@@ -9,23 +9,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from esplan.engine.search import phases
+from esplan.engine.search import inference, phases
 from esplan.engine.search.coordinator import Explain
 from esplan.engine.search.fleet import Fleet
 from esplan.engine.search.fusion import LinearCombination, ReciprocalRanks
 from esplan.engine.search.options import SearchOptions
 from esplan.engine.search.phases import Inputs
-from esplan.engine.search.shard_search import QueryInput
+from esplan.engine.search.shard_search import QueryInput, QueryResult
 from esplan.executor.explanation import Explanation, match
 from esplan.executor.sorting import Hit, in_order
 from esplan.grammar import retrievers as models
-from esplan.grammar.request import parse_request
+from esplan.grammar.request import TRACK_NO_HITS, parse_request
 from esplan.planner.request import CompiledSearch
 from esplan.planner.retrievers import RetrieverPlan
 from esplan.planner.tree import Bool, Query
-from esplan.runtime.errors import EsplanError, Unsupported
+from esplan.runtime.errors import Unsupported
 from esplan.runtime.json import plain
-from esplan.runtime.patience import may_block
 from esplan.schema.numbers import java_float
 
 Path = tuple[int, ...]
@@ -38,16 +37,35 @@ class Ranking(NamedTuple):
     explain: Explain
 
 
-def retrieve(fleet: Fleet, options: SearchOptions) -> tuple[Inputs, Explain, list[Fleet]]:
-    """What the shards need for the request's own query phase, the hits' explanations, and the leaves' fleets."""
+class Retrieved(NamedTuple):
+    results: list[QueryResult]
+    inputs: Inputs
+    explain: Explain
+    leaves: list[Fleet]
+
+
+def retrieve(fleet: Fleet, options: SearchOptions, slices: Inputs) -> Retrieved:
+    """Rank, and then run the request's own query phase, which gives the total and the aggregations."""
+    if slices:
+        raise Unsupported("[slice] with a compound retriever", at=("slice",))
     retrieval = _Retrieval(fleet, options)
     ranking = retrieval.rank(())
-    winners = phases.by_place(ranking.hits)
-    inputs = {
-        place: QueryInput(query=ranking.matches(place), ranked=phases.scored_docs(winners[place], "ranked"))
-        for place in fleet.shards
-    }
-    return inputs, ranking.explain, retrieval.leaves
+    inputs = {place: QueryInput(query=ranking.matches(place)) for place in fleet.shards}
+    if phases.takes_hits_as_ranked(fleet) and not retrieval.named:
+        results = [phases.result_of(fleet, ranking.hits, _count(fleet, inputs))]
+    else:
+        for place, given in inputs.items():
+            named = {name: matches(place) for name, matches in retrieval.named.items()}
+            inputs[place] = given._replace(ranked=_just(ranking.hits, place), named=named)
+        results = phases.query(fleet, inputs)
+    return Retrieved(results, inputs, ranking.explain, retrieval.leaves)
+
+
+def _count(fleet: Fleet, inputs: Inputs) -> int:
+    if fleet.compiled.count_up_to == TRACK_NO_HITS:
+        return 0
+    counting = fleet.running(lambda compiled: compiled._replace(size=0))
+    return sum([result.total for result in phases.query(counting, inputs)])
 
 
 def _plan_at(path: Path, compiled: CompiledSearch) -> RetrieverPlan:
@@ -61,11 +79,16 @@ def _plan_at(path: Path, compiled: CompiledSearch) -> RetrieverPlan:
 class _Retrieval:
     def __init__(self, fleet: Fleet, options: SearchOptions) -> None:
         self._fleet, self._options, self.leaves = fleet, options, list[Fleet]()
+        self.named: dict[str, Callable[[int], Query]] = {}
 
     def rank(self, path: Path) -> Ranking:
         plan = _plan_at(path, self._fleet.compiled)
-        if plan.search:
-            return self._search(path, plan)
+        ranking = self._search(path, plan) if plan.search else self._combine(path, plan)
+        if plan.model.name is not None:
+            self.named[plan.model.name] = ranking.matches
+        return ranking
+
+    def _combine(self, path: Path, plan: RetrieverPlan) -> Ranking:
         children = [self.rank((*path, at)) for at in range(len(plan.children))]
         hits, explain = _COMBINERS[type(plan.model)](self, path, plan, children)
         hits = in_order((), hits)[: plan.window]
@@ -81,8 +104,10 @@ class _Retrieval:
         fleet = self._fleet.running(lambda compiled: _plan_at(path, compiled).search)  # type: ignore[arg-type,return-value]
         self.leaves.append(fleet)
         needs_dfs = fleet.compiled.knn or self._options.search_type == "dfs_query_then_fetch"
-        inputs = phases.dfs(fleet, {}) if needs_dfs else {}
-        hits = phases.merge(fleet, phases.query(fleet, inputs))
+        results = phases.only_neighbours(fleet) or phases.query(
+            fleet, phases.dfs(fleet, {}) if needs_dfs else {}
+        )
+        hits = phases.merge(fleet, results)
         if isinstance(plan.model, models.KnnRetriever):
             return Ranking(hits, partial(_just, hits), partial(_explain_neighbours, hits))
         return Ranking(
@@ -139,17 +164,10 @@ class _Retrieval:
 
     def rerank(self, path: Path, plan: RetrieverPlan, children: list[Ranking]) -> tuple[list[Hit], Explain]:
         model, (child,) = plan.model, children
-        reranker = self._fleet.engine.options.rerankers.get(model.inference_id)
-        if reranker is None:
-            help = f"register a function as `rerankers={{{model.inference_id!r}: ...}}` on the engine"
-            raise Unsupported(
-                f"[text_similarity_reranker] with no reranker named [{model.inference_id}]", help=help
-            )
-        may_block()
         texts = self._texts(child.hits[: plan.window], model.field)
-        scores = list(reranker(model.inference_text, list(texts.values()))) if texts else []
-        if len(scores) != len(texts) or not all(map(math.isfinite, scores)):
-            raise EsplanError(f"the reranker [{model.inference_id}] must give one finite score for each text")
+        scores = inference.rerank(
+            self._fleet.engine, model.inference_id, model.inference_text, [*texts.values()]
+        )
         # A score may not be negative, so those below 0 are pressed into (0, 1), and the others follow.
         hits = [
             Hit(hit.place, hit.doc, np.float32(max(score, 0) + math.exp(min(score, 0))))

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from time import perf_counter_ns
 from typing import Any
 
 from esplan.executor.profile import QueryProfiler
 from esplan.executor.searcher import Searcher
+from esplan.executor.sorting import Hit
+from esplan.executor.top_hits import top_hits
 from esplan.planner.physical import Operator
 from esplan.planner.request import CompiledSearch
 from esplan.planner.strategy import choose_strategy, strategy_reason
+from esplan.planner.tree import Query
 from esplan.runtime.json import Json
 
 _NOTHING = nullcontext()
-_IGNORED: AbstractContextManager[Callable[[Operator], None]] = nullcontext(lambda plan: None)
 
 
 class NoProfile:
@@ -25,9 +27,11 @@ class NoProfile:
     def statistics(self) -> AbstractContextManager[Any]:
         return _NOTHING
 
-    def neighbours(self) -> AbstractContextManager[Callable[[Operator], None]]:
-        """Around one `knn` section; the value is to be called with its plan."""
-        return _IGNORED
+    def neighbours(self, query: Query, searcher: Searcher) -> list[Hit]:
+        """Run one `knn` section."""
+        from esplan.executor.operators.knn import neighbours
+
+        return neighbours(query, searcher)
 
     def querying(self, plan: Operator, compiled: CompiledSearch) -> AbstractContextManager[Any]:
         return _NOTHING
@@ -72,21 +76,22 @@ class ShardProfile(NoProfile):
         self._parts["dfs"] = {"statistics": _node("statistics", "collect term statistics", spent, breakdown)}
         self._rewriting = self._lowering = 0
 
-    @contextmanager
-    def neighbours(self) -> Iterator[Callable[[Operator], None]]:
-        plans, compared, started = list[Operator](), self._searcher.vectors_compared, perf_counter_ns()
+    def neighbours(self, query: Query, searcher: Searcher) -> list[Hit]:
+        compared, started = searcher.vectors_compared, perf_counter_ns()
+        hits = super().neighbours(query, searcher)
+        spent, plan = perf_counter_ns() - started, searcher.plan(query, scores=True)
         with self._operators() as profiler:
-            yield plans.append
-        spent, query = perf_counter_ns() - started, profiler.describe(plans[0])
+            top_hits(searcher, plan, (), len(hits), withins=[leaf.live for leaf in searcher.leaves])
+        node = profiler.describe(plan)
         self._parts["dfs"].setdefault("knn", []).append(
             {
-                "vector_operations_count": self._searcher.vectors_compared - compared,
-                "query": [query],
-                "rewrite_time": spent
-                - query["time_in_nanos"],  # As in Lucene, the search itself is a rewrite.
-                "collector": [_collector("TopScoreDocCollector", "search_top_hits", query["time_in_nanos"])],
+                "vector_operations_count": searcher.vectors_compared - compared,
+                "query": [node],
+                "rewrite_time": spent,  # As in Lucene, the search itself is a rewrite.
+                "collector": [_collector("TopScoreDocCollector", "search_top_hits", node["time_in_nanos"])],
             }
         )
+        return hits
 
     @contextmanager
     def querying(self, plan: Operator, compiled: CompiledSearch) -> Iterator[None]:

@@ -93,20 +93,16 @@ class ShardSearch:
             return True
         return self._plan(compiled.needs_scores).cost > 0
 
-    def dfs(self) -> DfsResult:
+    def dfs(self, statistics: bool = True) -> DfsResult:
         searcher, compiled = self._searcher, self._compiled
-        with self._profile.statistics():
-            self._plan(True)
-            for rescorer in compiled.rescorers:
-                if isinstance(rescorer, QueryRescore):
-                    searcher.plan(rescorer.query, scores=True)
-        neighbours = []
-        for section in compiled.knn:
-            with self._profile.neighbours() as record:
-                plan = searcher.plan(self._filtered_knn(section.query), scores=True)
-                neighbours.append(top_hits(searcher, plan, (), section.k).hits)
-                record(plan)
-        return DfsResult(searcher.seen_statistics, neighbours)
+        if statistics:
+            with self._profile.statistics():
+                self._plan(True)
+                for rescorer in compiled.rescorers:
+                    if isinstance(rescorer, QueryRescore):
+                        searcher.plan(rescorer.query, scores=True)
+        found = [self._profile.neighbours(section.query, searcher) for section in compiled.knn]
+        return DfsResult(searcher.seen_statistics, found)
 
     def query(self, given: QueryInput = NO_INPUT) -> QueryResult:
         searcher, compiled = self._searcher, self._compiled
@@ -158,11 +154,6 @@ class ShardSearch:
         if self._search.alias_filter:
             tree = Bool((tree,), (self._search.alias_filter,))
         return tree if self._search.boost == 1 else boosted(tree, self._search.boost)
-
-    def _filtered_knn(self, query: Query) -> Query:
-        """An alias's filter applies before the nearest are chosen."""
-        alias_filter = self._search.alias_filter
-        return query.filtered(alias_filter) if alias_filter and hasattr(query, "filtered") else query
 
     def _plan(self, scores: bool) -> Operator:
         plan = self._plans.get(scores)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from esplan.runtime.arrays import Array
 
 UNIT_TOLERANCE = 1e-3
+_LARGEST_SQUARE = 3.4e38
 _HEX = re.compile("(?:[0-9a-fA-F]{2})+")
 
 
@@ -111,9 +112,14 @@ class DenseVectorField(FieldType):
         import numpy as np
 
         square = float(np.square(numbers, dtype=np.float64).sum())
-        if not np.isfinite(square):
+        if not square < _LARGEST_SQUARE:
             self._refuse_first(np.isnan(numbers), numbers, "do not support NaN values")
             self._refuse_first(np.isinf(numbers), numbers, "do not support infinite values")
+            raise _bad_vector(
+                "NaN or Infinite magnitude detected, this usually means the vector values are too extreme "
+                "to fit within a float.",
+                numbers,
+            )
         if self.holds_bytes:
             self._refuse_first(numbers % 1 != 0, numbers, "only support non-decimal values")
             self._refuse_first(abs(numbers + 0.5) > 128, numbers, "only support integers between [-128, 127]")

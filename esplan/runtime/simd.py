@@ -1,0 +1,22 @@
+"""Dot products for kernels, a vector register at a time. These bodies run uncompiled; see `simd_code`."""
+
+import numpy as np
+
+from esplan.runtime.arrays import F32, Array
+
+BYTE_LANES = 64
+FLOAT_LANES = 16
+
+
+def dot_bytes(a: Array, b: Array) -> int:
+    """Of contiguous int8 arrays of one length, which is a multiple of BYTE_LANES."""
+    return int(a.astype(np.int64) @ b)
+
+
+def dot_floats(a: F32, b: F32) -> np.float64:
+    """Of contiguous arrays of one length, which is a multiple of FLOAT_LANES.
+
+    The products are exact and the order of the sums is fixed, so every machine gives the same bits.
+    """
+    lanes = np.multiply(a, b, dtype=np.float64).reshape(-1, FLOAT_LANES).sum(0)
+    return np.float64(lanes.cumsum()[-1])

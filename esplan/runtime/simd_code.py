@@ -1,0 +1,62 @@
+"""The compiled forms of `simd`, in vector types that LLVM fits to whichever processor it finds."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, type_callable
+
+from esplan.runtime import simd
+
+_I32, _F64 = ir.IntType(32), ir.DoubleType()
+
+type_callable(simd.dot_bytes)(lambda context: lambda a, b: types.int64)
+type_callable(simd.dot_floats)(lambda context: lambda a, b: types.float64)
+
+
+def _fold(
+    context: Any, builder: Any, signature: Any, args: Any, lanes: int, zero: Any, step: Callable[..., Any]
+) -> Any:
+    """`total = step(total, a, b)`, for each block of `lanes` elements of the two arrays."""
+    arrays = [
+        context.make_array(kind)(context, builder, value)
+        for kind, value in zip(signature.args, args, strict=True)
+    ]
+    block = ir.VectorType(context.get_data_type(signature.args[0].dtype), lanes)
+    starts = [builder.bitcast(array.data, block.as_pointer()) for array in arrays]
+    total, length = cgutils.alloca_once_value(builder, zero), arrays[0].nitems
+    with cgutils.for_range(builder, builder.udiv(length, length.type(lanes))) as loop:
+        blocks = [builder.load(builder.gep(start, [loop.index]), align=1) for start in starts]
+        builder.store(step(builder.load(total), *blocks), total)
+    return builder.load(total)
+
+
+@lower_builtin(simd.dot_bytes, types.Array, types.Array)
+def _dot_bytes(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    wide = ir.VectorType(_I32, simd.BYTE_LANES)
+    name = f"llvm.vector.reduce.add.v{simd.BYTE_LANES}i32"
+    add_up = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_I32, [wide]), name)
+
+    def step(total: Any, a: Any, b: Any) -> Any:
+        return builder.add(
+            total, builder.call(add_up, [builder.mul(builder.sext(a, wide), builder.sext(b, wide))])
+        )
+
+    return builder.sext(
+        _fold(context, builder, signature, args, simd.BYTE_LANES, _I32(0), step), ir.IntType(64)
+    )
+
+
+@lower_builtin(simd.dot_floats, types.Array, types.Array)
+def _dot_floats(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    wide = ir.VectorType(_F64, simd.FLOAT_LANES)
+
+    def step(total: Any, a: Any, b: Any) -> Any:
+        return builder.fadd(total, builder.fmul(builder.fpext(a, wide), builder.fpext(b, wide)))
+
+    lanes, total = _fold(context, builder, signature, args, simd.FLOAT_LANES, wide(None), step), _F64(0)
+    for lane in range(simd.FLOAT_LANES):
+        total = builder.fadd(total, builder.extract_element(lanes, _I32(lane)))
+    return total

@@ -1,0 +1,159 @@
+"""Walking the graph towards a target, which is row `target` of some `codes`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from esplan.runtime.arrays import I32, I64, U64, frozen
+from esplan.runtime.bitsets import ONE, ZERO, has_bit
+from esplan.runtime.intrinsics import prefetch, widen
+from esplan.runtime.kernel import kernel
+from esplan.storage.hnsw.codes import Codes, closeness, fetch_code
+from esplan.storage.hnsw.heap import key_of, node_of, offer, push, replace_top
+from esplan.storage.ragged import spans
+
+NO_NODE = -1
+GAVE_UP = -1
+
+
+class Graph(NamedTuple):
+    """A node is a vector's place in its segment. Its neighbours are a row of `links`, up to a NO_NODE.
+
+    Row n is node n's on level 0, which has every node. Its higher levels have the rows from `upper[n]` to
+    `upper[n + 1]`, of which they fill at most half.
+    """
+
+    links: I32
+    upper: I32
+    entry: int  # A node of the top level.
+
+    def fits(self, nodes: int) -> bool:
+        """Whether no walk can leave the arrays. NO_GRAPH is never walked."""
+        if not len(self.links):
+            return True
+        levels = np.diff(self.upper)
+        if (
+            len(levels) != nodes
+            or (self.upper[0], self.upper[-1]) != (nodes, len(self.links))
+            or levels.min() < 0
+        ):
+            return False
+        if not (0 <= self.entry < nodes and NO_NODE <= self.links.min() <= self.links.max() < nodes):
+            return False
+        level_of_row, above = spans(np.ones_like(levels), levels), self.links[nodes:]
+        return bool(((above == NO_NODE) | (levels[above] >= level_of_row[:, None])).all())
+
+
+NO_GRAPH = Graph(frozen(np.empty((0, 0), np.int32)), frozen(np.empty(0, np.int32)), 0)
+
+
+class Scratch(NamedTuple):
+    """Room for one walk at a time on a graph of up to `len(trail) - 1` nodes."""
+
+    seen: U64  # All zero between walks.
+    trail: I32
+    frontier: I64
+    best: I64
+
+    @classmethod
+    def of(cls, nodes: int) -> "Scratch":
+        seen, trail = np.zeros(nodes // 64 + 1, np.uint64), np.empty(nodes + 1, np.int32)
+        return cls(seen, trail, np.empty(nodes + 1, np.int64), np.empty(nodes + 1, np.int64))
+
+
+@kernel(inline=True)
+def top_level(graph: Graph, node: int) -> int:
+    return widen(graph.upper[node + 1]) - widen(graph.upper[node])
+
+
+@kernel(inline=True)
+def links_row(graph: Graph, node: int, level: int) -> int:
+    return widen(graph.upper[node]) + level - 1 if level else node
+
+
+@kernel
+def descend(graph: Graph, nodes: Codes, codes: Codes, target: int, entry: int, level: int) -> int:
+    """Go greedily through the levels above `level`. Returns the key of the node that this ends at."""
+    best = key_of(closeness(codes, target, nodes, entry), entry)
+    for above in range(top_level(graph, entry), level, -1):
+        before = best - 1
+        while best > before:
+            before, links, count = best, graph.links[links_row(graph, node_of(best), above)], 0
+            while count < len(links) and links[count] != NO_NODE:
+                fetch_code(nodes, widen(links[count]))
+                count += 1
+            for i in range(count):
+                node = widen(links[i])
+                best = max(best, key_of(closeness(codes, target, nodes, node), node))
+    return best
+
+
+@kernel
+def walk(
+    graph: Graph,
+    nodes: Codes,
+    codes: Codes,
+    target: int,
+    level: int,
+    start: int,
+    beam: int,
+    rows: I32,
+    allowed: U64,
+    budget: int,
+    scratch: Scratch,
+) -> tuple[int, int]:
+    """Leave in `scratch.best` a heap of the `beam` closest nodes found from the key `start`.
+
+    Unless `allowed` is empty, only nodes whose `rows` are in it count, though the walk leads through all.
+    Returns their number, or GAVE_UP after more than `budget` comparisons, and the comparisons.
+    """
+    seen, trail, frontier, best = scratch
+    trail[0], frontier[0] = node_of(start), ~start
+    seen[node_of(start) >> 6] = ONE << np.uint64(node_of(start) & 63)
+    compared, waiting, found = 1, 1, 0
+    if not len(allowed) or has_bit(allowed, widen(rows[node_of(start)])):
+        best[0], found = start, 1
+    while waiting and (found < beam or ~frontier[0] >= best[0]):
+        if compared > budget:
+            found = GAVE_UP
+            break
+        first = compared
+        compared = _add_unseen(
+            graph.links[links_row(graph, node_of(~frontier[0]), level)], seen, trail, first
+        )
+        for i in range(first, compared):
+            fetch_code(nodes, widen(trail[i]))
+        waiting -= 1
+        replace_top(frontier, waiting, frontier[waiting])
+        for i in range(first, compared):
+            node = widen(trail[i])
+            key = key_of(closeness(codes, target, nodes, node), node)
+            if found < beam or key > best[0]:
+                _fetch_links(graph.links, node)
+                push(frontier, waiting, ~key)
+                waiting += 1
+                if not len(allowed) or has_bit(allowed, widen(rows[node])):
+                    found = offer(best, found, beam, key)
+    for i in range(compared):
+        seen[trail[i] >> 6] = ZERO
+    return found, compared
+
+
+@kernel(inline=True)
+def _add_unseen(links: I32, seen: U64, trail: I32, end: int) -> int:
+    """Whether a node was seen is a coin's toss, so nothing branches on it."""
+    for i in range(len(links)):
+        node = widen(links[i])
+        if node == NO_NODE:
+            break
+        word, bit = seen[node >> 6], ONE << np.uint64(node & 63)
+        seen[node >> 6] = word | bit
+        trail[end] = node
+        end += widen(word & bit == ZERO)
+    return end
+
+
+@kernel(inline=True)
+def _fetch_links(links: I32, node: int) -> None:
+    prefetch(links, node * links.shape[1])
+    prefetch(links, (node + 1) * links.shape[1] - 1)
