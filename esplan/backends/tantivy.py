@@ -22,7 +22,6 @@ from esplan.planner.statistics import FieldTotals
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 from esplan.schema.fields import FieldType
-from esplan.schema.fields.base import IGNORED
 from esplan.schema.mapping import Mapping
 from esplan.schema.retrieval import FieldReader
 from esplan.schema.settings import Similarity
@@ -212,7 +211,7 @@ def _is_indexable(field: FieldType) -> bool:
 
 def _values(field: FieldType, id: str, source: Json) -> list[Any]:
     values, ignored = FieldReader(field.name, field, field.parse).values(source)
-    if ignored and not field.ignore_malformed and field.parse(ignored[0]) is not IGNORED:
+    if ignored and not field.ignore_malformed and field.kind != "keyword":  # A keyword ignores long values.
         raise EsplanError(f"the document [{id}] has a faulty value in [{field.name}]")
     return values
 

@@ -203,7 +203,8 @@ class Sampler(Random):
                 options |= self.some(missing=self.choice(["_first", *own]), mode=self.choice(["min", "max"]))
             keys.append({field: options})
             after.append(None if field in _WORD_FIELDS and self.chance(0.2) else value)
-        return {"sort": keys} | self.some(search_after=after, track_scores=True)
+        paging = {} if fields == ["_score"] else self.some(search_after=after)
+        return {"sort": keys} | paging | self.some(track_scores=True)
 
     # Aggregations
 

@@ -25,7 +25,8 @@ _SLOT = re.compile(r"\bslot_([0-9])\b")
 # Where sqlglot's own translation would round, or depend on the session's time zone.
 _IDIOMS = {
     "duckdb": {
-        "millis": "EPOCH_MS({0})",
+        # EPOCH_MS rounds to the nearest, and `//` towards zero, so the dividend is made positive.
+        "millis": f"((EPOCH_US({{0}}) + {10**18}) // 1000 - {10**15})",
         "start_of": "EPOCH_MS(DATE_TRUNC({0}, EPOCH_MS({1})))",
     },
     "postgres": {
