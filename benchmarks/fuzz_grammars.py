@@ -53,7 +53,7 @@ LANGUAGES = {
     "painless": (
         lambda text: searching({"script_score": {"query": {"match_all": {}}, "script": text}}),
         [
-            "Math.log(2 + doc['double'].value) * _score + (doc['byte'].size() == 0 ? 1L : (int) 2.5f % 7 << 1)",
+            "Math.log(2 + doc['double'].value) * _score + (doc['byte'].size() == 0 ? 1L : (int) 2.5f << 1)",
             "def m = ['a': [1, 2]]; int t = 0; for (x in m.a) { if (x > 1) break; t += x } return t;",
             "String s = doc['keyword'].value + 1; while (s.length() < 9) s += 'a'; s.indexOf('a') + 1",
             "int f(int n) { n < 2 ? 1 : f(n - 1) } int[] a = new int[3]; a[0] = f(3); [3, 1].stream()"
