@@ -15,7 +15,7 @@ from esplan.runtime.errors import EsplanError
 
 _BULK_LINE = re.compile(r"(?i)(?:POST|PUT)[ \t]+\S*_bulk\S*")
 _ACTIONS = {"index", "create", "update", "delete"}
-_DECODER = json.JSONDecoder()
+_DECODER = json.JSONDecoder(parse_constant=int)  # `int` refuses NaN and Infinity.
 
 
 class Value(NamedTuple):

@@ -35,7 +35,9 @@ def command(
     setup = Setup(docs, mapping, data, index, shards, now, dfs)
     if response:
         return show(
-            saved_sections(response, request, *setup, id, versus, plan), html, f"Explaining {response.name}"
+            saved_sections(response, request, setup != Setup(), id, versus, plan),
+            html,
+            f"Explaining {response.name}",
         )
     if request is None:
         raise typer.BadParameter("give a REQUEST, or --response FILE")

@@ -1,5 +1,6 @@
 """Indexing a file of documents into an engine that lives as long as the command."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -22,6 +23,8 @@ from esplan.runtime.pages import count
 BATCH = 10_000
 FAULTS_SHOWN = 5
 LONG_FILE = 2_000_000  # Characters. A shorter file is loaded before a progress bar could be read.
+_NAMED_FIELD = re.compile(r"field \[(?:[^\]]*\.)?([^\].]*)\]")
+_PLACE = re.compile(r"^\[\d+:\d+\] ")  # Within the document, and not the file.
 
 
 def load(engine: Engine, source: Source, default_index: str, definition: Json) -> None:
@@ -69,8 +72,14 @@ def _write(engine: Engine, batch: list[Document], definition: Json, source: Sour
 
 
 def _report(error: EsplanError, document: Document, source: Source) -> Report:
+    """At the field's key, where the error names one and the document stands in the file as it was indexed."""
     diagnostic = diagnose(error)._replace(severity="error", code="bad-document", at=(), offset=None)
-    return Report(source, Span(document.start, document.start + 1), diagnostic)
+    span, body = Span(document.start, document.start + 1), (document.body or b"").decode()
+    named = _NAMED_FIELD.search(error.reason)
+    if named and source.text.startswith(body, document.start):
+        keys = list(re.finditer(rf'"{re.escape(named[1])}"(?=\s*:)', body))
+        span = Span(*(document.start + end for end in keys[0].span())) if len(keys) == 1 else span
+    return Report(source, span, diagnostic._replace(message=_PLACE.sub("", diagnostic.message)))
 
 
 @contextmanager

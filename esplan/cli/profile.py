@@ -26,7 +26,7 @@ def command(
 
     setup = Setup(docs, mapping, data, index, shards, now, dfs)
     if response:
-        return show(saved_sections(response, request, *setup), html, f"Profile of {response.name}")
+        return show(saved_sections(response, request, setup != Setup()), html, f"Profile of {response.name}")
     if request is None:
         raise typer.BadParameter("give a REQUEST, or --response FILE")
     with inquiry_into(request, setup) as inquiry:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -27,7 +28,8 @@ DEFAULT_INDEX = "docs"
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9._-]*")
 
 
-class Setup(NamedTuple):
+@dataclass(frozen=True)
+class Setup:
     """The options that say what to search, and how. A method's `named` is the index on the request's line."""
 
     docs: Path | None = None
@@ -97,7 +99,7 @@ class Setup(NamedTuple):
             raise bad_option("--data", f"{self.data} is not a data folder of esplan")
 
     def _definition(self, mappings: MappingFile | None, name: str | None) -> Json:
-        settings, fields = {}, {}
+        settings, fields = Json(), Json()
         if mappings:
             mappings.mapping(name)  # Its faults have their places in the file.
             settings, fields = mappings.definition(name)[1:3]

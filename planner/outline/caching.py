@@ -30,7 +30,5 @@ def cache_verdict(filter: Query, *, fleeting: bool) -> tuple[bool, str]:
         return False, "its matches depend on a script, or on more than one segment"
     uses = uses_before_caching(filter)
     return (
-        (False, "the index is as quick as the cache")
-        if uses is None
-        else (True, f"kept once it is used {uses} times")
+        (False, "the index is as quick as the cache") if uses is None else (True, f"kept after {uses} uses")
     )

@@ -123,7 +123,7 @@ def _step(operator: physical.Operator, role: str, lowering: Lowering) -> Step:
             "the nearest vectors",
             _boost(operator),
             len(chosen),
-            "found while planning",
+            operator.reason,
             (),
         )
     return Step(type(operator).__name__, role, query, _boost(operator), estimate, operator.reason, inputs)

@@ -24,7 +24,9 @@ class Ran(NamedTuple):
 def esplan(line, request=None):
     """`request` is the JSON on standard input."""
     out, err = io.TextIOWrapper(io.BytesIO(), "utf-8"), io.TextIOWrapper(io.BytesIO(), "utf-8")
-    stdin = io.TextIOWrapper(io.BytesIO((request if isinstance(request, str) else json.dumps(request)).encode()))
+    stdin = io.TextIOWrapper(
+        io.BytesIO((request if isinstance(request, str) else json.dumps(request)).encode())
+    )
     with (
         mock.patch.multiple(sys, argv=["esplan", *shlex.split(line)], stdin=stdin),
         mock.patch("esplan.cli.main.gc"),

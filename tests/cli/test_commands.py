@@ -38,16 +38,22 @@ def test_the_examples_of_the_manual_run():
 
 
 def test_a_plan_from_a_mapping_loads_no_numpy():
-    check = "import atexit, sys; atexit.register(lambda: print('numpy' in sys.modules)); import esplan.__main__"
+    check = (
+        "import atexit, sys; atexit.register(lambda: print('numpy' in sys.modules)); import esplan.__main__"
+    )
     arguments = ["plan", "examples/search.json", "--mapping", "examples/mapping.json", "--format", "json"]
-    printed = subprocess.run([sys.executable, "-c", check, *arguments], capture_output=True, check=True).stdout
+    printed = subprocess.run(
+        [sys.executable, "-c", check, *arguments], capture_output=True, check=True
+    ).stdout
     assert json.loads(printed.removesuffix(b"False\n"))["queries"][0]["shards"][0]["root"]["estimate"] is None
 
 
 def test_now_and_the_parameters_of_a_request_line_count():
     recent = {"range": {"published": {"gte": "now-1y"}}}
     assert ids(esplan(f"search - {BOOKS} --format json --now 2025-07-01", recent)) == ["7", "8"]
-    assert ids(esplan(f"search - {BOOKS} --format json", "GET /books/_search?q=tags:networks&size=1")) == ["5"]
+    assert ids(esplan(f"search - {BOOKS} --format json", "GET /books/_search?q=tags:networks&size=1")) == [
+        "5"
+    ]
     status, _, err = esplan(f"search - {BOOKS}", "GET /books/_search?sise=1")
     assert status == 1
     assert "did you mean `size`?" in err
@@ -99,6 +105,7 @@ def test_a_saved_response_is_shown_as_the_search_was():
     saved = json.loads(esplan(f"search - {BOOKS} --format json", request).out)
     assert esplan("explain --response -", saved).out.startswith(esplan(f"explain - {BOOKS}", request).out)
     del saved["profile"]["phases"], saved["hits"]
+    saved["profile"]["shards"][0]["fetch"] = [saved["profile"]["shards"][0]["fetch"]]  # As OpenSearch has it.
     assert esplan("profile --response -", saved).out.startswith("Query on [docs][0]\n")
 
 
@@ -106,7 +113,10 @@ def test_shard_idf_is_reported_only_where_it_reorders():
     line = f"examples/search.json {BOOKS} --shards 3"
     assert "warning[shard-idf]" in esplan(f"validate {line}").out
     assert esplan(f"search {line} --dfs").err == ""
-    assert esplan(f"search - {BOOKS} --shards 3", {"query": {"match": {"title": "shard"}}, "sort": "pages"}).err == ""
+    assert (
+        esplan(f"search - {BOOKS} --shards 3", {"query": {"match": {"title": "shard"}}, "sort": "pages"}).err
+        == ""
+    )
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not on PATH")

@@ -72,7 +72,8 @@ def test_indices_stay_apart_and_a_repeated_id_is_noted(load):
     ("text", "place", "fact"),
     [
         ('{"a": 1}\n{"a": 2,}\n', "2:8", "a comma before `}`"),
-        ('{"a": 1}\n\n{"a": "x"}\n', "3:1", "failed to parse field [a]"),
+        ('{"a": 1}\n\n{"a": "x"}\n', "3:2", "error[bad-document]: failed to parse field [a]"),
+        ('{"a": NaN}', "1:7", "JSON has `null`"),
         ('[{"a": 1},\n 7]', "2:2", "found `7`"),
         ('[{"a": 1},\n {"a": 2}', "1:1", "never closed"),
         ("title,year\nx,1\n", "1:1", "give NDJSON"),

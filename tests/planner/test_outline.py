@@ -19,7 +19,11 @@ def test_tokens_are_those_of_the_tree():
 
 
 def test_only_a_filter_that_comes_again_is_cacheable():
-    filters = [{"range": {"at": {"gte": "now-1d"}}}, {"range": {"at": {"lt": "now/d"}}}, {"term": {"text": "x"}}]
+    filters = [
+        {"range": {"at": {"gte": "now-1d"}}},
+        {"range": {"at": {"lt": "now/d"}}},
+        {"term": {"text": "x"}},
+    ]
     (query,) = plan({"query": {"bool": {"must": {"match": {"text": "y"}}, "filter": filters}}})["queries"]
     assert [(each["query"], each["cacheable"]) for each in query["filters"]] == [
         ("at:[2023-11-14T00:00:00.000Z TO *]", False),

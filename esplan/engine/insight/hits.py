@@ -92,7 +92,8 @@ def brief(value: Any) -> str:
 
 
 def _inner(value: Any) -> str:
-    return {dict: "{%s}", list: "[%s]"}.get(type(value), "%s") % brief(value)
+    text = brief(value)
+    return f"{{{text}}}" if isinstance(value, dict) else f"[{text}]" if isinstance(value, list) else text
 
 
 def _results(holder: Json) -> tuple[_Result, ...]:

@@ -8,7 +8,8 @@ from esplan.runtime.json import Json
 from esplan.runtime.pages import Bar, Cell, Piece, Table, branches
 
 LEGEND = (
-    "A term scores boost × idf × tf / (tf + k1 × (1 - b + b × length / average)), where boost includes k1 + 1.",
+    "A term scores boost × idf × tf / (tf + k1 × (1 - b + b × length / avg)).",
+    "Elasticsearch multiplies each boost by k1 + 1, which is 2.2 by default.",
 )
 _HEADERS = ("term", "field", "rank", "tf", "df", "length", "idf", "boost", "score", "share", "")
 

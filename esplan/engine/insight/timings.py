@@ -44,6 +44,7 @@ def _shard_sections(shard: Json) -> Iterator[Section]:
         compared = section.get("vector_operations_count")
         lines = [f"Searching took {duration(section['rewrite_time'])}."]
         lines += [] if compared is None else [f"Vectors compared: {compared:,}."]
+        lines += filter(None, [query.get("debug", {}).get("reason") for query in section["query"]])
         yield Section(f"Nearest neighbours on {_name(shard)}", lines)
     for number, search in enumerate(shard.get("searches", []), 1):
         which = f" {number}" if len(shard["searches"]) > 1 else ""
@@ -52,8 +53,10 @@ def _shard_sections(shard: Json) -> Iterator[Section]:
         )
     if aggregations := shard.get("aggregations"):
         yield Section(f"Aggregations on {_name(shard)}", [_aggregators(aggregations)])
-    if (fetch := shard.get("fetch")) and fetch.get("children"):
-        rows = [(stem + node["type"], duration(node["time_in_nanos"])) for stem, node in _tree([fetch])]
+    fetch = shard.get("fetch") or []
+    steps = fetch if isinstance(fetch, list) else [fetch]  # OpenSearch has a list.
+    if any(step.get("children") for step in steps):
+        rows = [(stem + node["type"], duration(node["time_in_nanos"])) for stem, node in _tree(steps)]
         yield Section(f"Fetch on {_name(shard)}", [Table(("step", "time"), rows)])
 
 

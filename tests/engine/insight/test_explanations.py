@@ -56,19 +56,30 @@ def causes(index, body, id="a"):
         ({"bool": {"must_not": {"term": {"open": True}}}}, [("not open:true", "true")]),
         ({"match": {"text": {"query": "fox dog", "minimum_should_match": 2}}}, [("text:dog", TOKENS)]),
         ({"match_phrase": {"text": "quick fox"}}, [('text:"quick fox"', PLACES)]),
-        ({"span_first": {"match": {"span_term": {"text": "fox"}}, "end": 1}}, [("spanFirst(text:fox, 1)", PLACES)]),
+        (
+            {"span_first": {"match": {"span_term": {"text": "fox"}}, "end": 1}},
+            [("spanFirst(text:fox, 1)", PLACES)],
+        ),
         ({"wildcard": {"text": "z*"}}, [("text:z*", TOKENS)]),
         ({"term": {"tag": "too long"}}, [("tag:too long", "no value within ignore_above (5)")]),
         ({"term": {"ip": "10.1.0.0/16"}}, [("ip:[10.1.0.0 TO 10.1.255.255]", '"10.0.0.1"')]),
         ({"ids": {"values": ["b"]}}, [("_id:(b)", "a")]),
         ({"term": {"notes.by": "ann"}}, [("notes.by:ann", "nothing outside a `nested` query on `notes`")]),
         (
-            {"nested": {"path": "notes", "query": {"query_string": {"query": "notes.by:ann AND notes.stars:5"}}}},
+            {
+                "nested": {
+                    "path": "notes",
+                    "query": {"query_string": {"query": "notes.by:ann AND notes.stars:5"}},
+                }
+            },
             [("notes.stars:[5 TO 5]", "1"), ("notes.by:ann", "[bo]")],
         ),
         ({"script": {"script": "doc['n'].value > 5"}}, [("script doc['n'].value > 5", "3")]),
         ({"function_score": {"weight": 2, "min_score": 3}}, [("a score of at least 3", "2")]),
-        ({"boosting": {"positive": {"term": {"n": 1}}, "negative": FOX, "negative_boost": 0}}, [("n:[1 TO 1]", "3")]),
+        (
+            {"boosting": {"positive": {"term": {"n": 1}}, "negative": FOX, "negative_boost": 0}},
+            [("n:[1 TO 1]", "3")],
+        ),
         ({"knn": NEAREST}, [("a place among the 1 nearest in v", "a vector that is further away")]),
     ],
 )
@@ -84,7 +95,10 @@ def test_the_clause_that_rejects_a_document_is_named(index, query, expected):
         ({"collapse": {"field": "n"}}, "the best hit of each group"),
         ({"sort": "n", "search_after": [7]}, "a place after the given sort values"),
         ({"knn": NEAREST}, "a place among the 1 nearest in v"),
-        ({"retriever": {"rrf": {"retrievers": [{"standard": {"query": QUICK}}, {"knn": NEAREST}]}}}, "text:quick"),
+        (
+            {"retriever": {"rrf": {"retrievers": [{"standard": {"query": QUICK}}, {"knn": NEAREST}]}}},
+            "text:quick",
+        ),
     ],
 )
 def test_other_parts_of_a_request_reject_too(index, body, asked):
@@ -92,14 +106,18 @@ def test_other_parts_of_a_request_reject_too(index, body, asked):
 
 
 def test_of_many_tokens_the_nearest_are_shown(index):
-    assert causes(index, {"query": {"term": {"text": "Routin"}}}, "c") == [("text:Routin", "[routing] and 21 other terms")]
+    assert causes(index, {"query": {"term": {"text": "Routin"}}}, "c") == [
+        ("text:Routin", "[routing] and 21 other terms")
+    ]
 
 
 def amounts(parts):
     return {
         label: amount
         for part in parts
-        for label, amount in (amounts(part.parts) if part.amount is None else {part.label: part.amount}).items()
+        for label, amount in (
+            amounts(part.parts) if part.amount is None else {part.label: part.amount}
+        ).items()
     }
 
 
@@ -108,7 +126,15 @@ def amounts(parts):
     [
         ({"bool": {"should": [FOX, QUICK], "filter": {"term": {"n": 3}}}}, (1, 1)),
         ({"dis_max": {"queries": [FOX, QUICK], "tie_breaker": 0.25}}, (0.25, 1)),
-        ({"function_score": {"query": {"bool": {"must": [FOX, QUICK]}}, "field_value_factor": {"field": "n"}}}, (3, 3)),
+        (
+            {
+                "function_score": {
+                    "query": {"bool": {"must": [FOX, QUICK]}},
+                    "field_value_factor": {"field": "n"},
+                }
+            },
+            (3, 3),
+        ),
         ({"script_score": {"query": {"bool": {"must": [FOX, QUICK]}}, "script": "_score * 2"}}, (2, 2)),
     ],
 )
