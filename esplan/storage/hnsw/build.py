@@ -8,10 +8,10 @@ import numpy as np
 from esplan.runtime.arrays import I32, I64, U64, frozen
 from esplan.runtime.intrinsics import widen
 from esplan.runtime.kernel import kernel, launch
+from esplan.runtime.ragged import spans, starts_of
 from esplan.storage.hnsw.codes import Codes, closeness, fetch_code
 from esplan.storage.hnsw.heap import key_of, node_of, ordered, push, sort_heap
 from esplan.storage.hnsw.walk import NO_NODE, Graph, Scratch, descend, links_row, top_level, walk
-from esplan.storage.ragged import spans, starts_of
 
 SEED = 42
 AT_A_TIME = 4096  # Between calls of the kernel, Ctrl-C is heard.

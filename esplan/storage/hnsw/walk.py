@@ -8,9 +8,9 @@ from esplan.runtime.arrays import I32, I64, U64, frozen
 from esplan.runtime.bitsets import ONE, ZERO, has_bit
 from esplan.runtime.intrinsics import prefetch, widen
 from esplan.runtime.kernel import kernel
+from esplan.runtime.ragged import spans
 from esplan.storage.hnsw.codes import Codes, closeness, fetch_code
 from esplan.storage.hnsw.heap import key_of, node_of, offer, push, replace_top
-from esplan.storage.ragged import spans
 
 NO_NODE = -1
 GAVE_UP = -1
