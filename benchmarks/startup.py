@@ -68,9 +68,10 @@ def run(command: list[str | Path], folder: Path, **variables: str) -> subprocess
     }
     with tempfile.TemporaryDirectory() as caches:
         environment = inherited | {"XDG_CACHE_HOME": caches} | variables
-        return subprocess.run(
-            command, cwd=folder, env=environment, check=True, capture_output=True, text=True
-        )
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stdout}{done.stderr}")
+    return done
 
 
 def measure(command: list[str | Path], folder: Path) -> Timing:
