@@ -72,9 +72,8 @@ def _compare(vector: F32, query: F32, metric: int) -> np.float32:
     if metric == BYTE_COSINE:
         squares = np.float64(_dot(vector, vector)) * np.float64(_dot(query, query))
         return np.float32(np.float64(_dot(vector, query)) / np.sqrt(squares))
-    if metric == COSINE and (length := _length(vector)) != _ONE:
-        return _dot(vector / length, query)
-    return _dot(vector, query)
+    length = _length(vector) if metric == COSINE else _ONE
+    return _dot(vector, query) if length == _ONE else _dot(vector / length, query)
 
 
 @kernel(inline=True)
