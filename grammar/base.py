@@ -7,6 +7,8 @@ from typing import Annotated, Any, ClassVar, Self, TypeAlias, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetPydanticSchema, model_validator
 from pydantic_core import core_schema
 
+from esplan.runtime.errors import EsplanError
+
 T = TypeVar("T")
 
 INT_MAX = 2**31 - 1
@@ -83,6 +85,13 @@ def as_text(value: "Scalar") -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     return str(value)
+
+
+def parse_flag(value: Any) -> bool:
+    """A boolean, or the text of one."""
+    if (text := as_text(value)) not in ("true", "false"):
+        raise EsplanError(f"Failed to parse value [{text}] as only [true] or [false] are allowed.")
+    return text == "true"
 
 
 Scalar: TypeAlias = Annotated[

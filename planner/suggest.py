@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from esplan.grammar.automata.automaton import Automaton
+from esplan.grammar.automata.determinize import DEFAULT_MAX_STATES
 from esplan.grammar.base import as_text
 from esplan.grammar.faults import parse
 from esplan.grammar.regexp import parse_flags, regexp_automaton
@@ -113,7 +114,9 @@ def _completion_plan(
     if model.fuzzy:
         raise EsplanError("can not use 'fuzzy' options with 'regex")
     flags, states = (
-        (model.regex.flags, model.regex.max_determinized_states) if model.regex else (None, 10_000)
+        (model.regex.flags, model.regex.max_determinized_states)
+        if model.regex
+        else (None, DEFAULT_MAX_STATES)
     )
     return CompletionPlan(
         model, field, entries, (), regexp_automaton(text, parse_flags(flags), False, states), contexts

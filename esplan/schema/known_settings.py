@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from esplan.grammar.base import INT_MAX
+from esplan.grammar.base import INT_MAX, parse_flag
 from esplan.grammar.faults import closest
 from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.runtime.units import parse_millis
@@ -45,9 +45,7 @@ def integer(least: int, most: int = INT_MAX) -> Reader:
 
 
 def flag(key: str, text: Any) -> bool:
-    if text not in ("true", "false"):
-        raise EsplanError(f"Failed to parse value [{text}] as only [true] or [false] are allowed.")
-    return bool(text == "true")
+    return parse_flag(text)
 
 
 def _one_of(*choices: str, refused: tuple[str, ...] = ()) -> Reader:

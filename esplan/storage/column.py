@@ -88,6 +88,15 @@ class Column:
             return self.ords[self.starts[row] : self.starts[row + 1]]
         return self.ords[row : row + int(int(self.ords[row]) != len(self.values))]
 
+    def least_ordinals(self, rows: Array) -> Array:
+        """`len(values)` for a row that has none."""
+        if self.starts is None:
+            return self.ords.take(rows)
+        firsts = self.starts.take(rows)
+        return np.where(
+            self.starts.take(rows + 1) > firsts, self.ords.take(firsts, mode="clip"), len(self.values)
+        )
+
     def values_of(self, row: int) -> list[Any]:
         """A row's values in order, as bytes, ints or floats."""
         return self.take(self.ordinals_of(row))

@@ -5,6 +5,7 @@ import numpy as np
 from esplan.runtime.arrays import Array
 from esplan.runtime.ragged import changes, run_starts
 from esplan.schema.mapping import Mapping
+from esplan.schema.numbers import LONG_MIN
 from esplan.schema.settings import IndexSettings
 from esplan.storage.column import Column
 from esplan.storage.segment import Segment
@@ -57,4 +58,4 @@ def newest_first(snapshot: Snapshot) -> Snapshot:
 
 def _latest(leaf: Leaf) -> int:
     column = leaf.segment.columns.get(TIMESTAMP)
-    return int(column.values[len(column.values) - 1]) if column and len(column.values) else -(2**63)
+    return int(column.values[len(column.values) - 1]) if column and len(column.values) else LONG_MIN

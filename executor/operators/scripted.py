@@ -11,7 +11,6 @@ from esplan.planner.queries.scripted import Covering, ScriptFilter, ScriptScore
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F32, F64, I32, U64
 from esplan.runtime.errors import EsplanError
-from esplan.runtime.ragged import changes
 from esplan.schema.numbers import java_float
 
 
@@ -97,9 +96,9 @@ def _minimums(query: Covering, run: Run, rows: I32) -> F64:
         return np.array(values(query.minimum, run.searcher, run.leaf, rows), np.float64)
     minimums = np.full(len(rows), np.nan)
     if column := run.searcher.column(run.leaf, query.minimum):
-        holders, ordinals = column.pairs(rows)
-        least = changes(holders)
-        minimums[rows.searchsorted(holders[least])] = column.take(ordinals[least])
+        ordinals = column.least_ordinals(rows)
+        held = ordinals < len(column.values)
+        minimums[held] = column.take(ordinals[held])
     return minimums
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 
 from esplan.executor.scripts.documents import java_values
-from esplan.executor.scripts.rows import Places, run_groups, spread
+from esplan.executor.scripts.rows import Places, column_at, run_groups, spread
 from esplan.grammar.painless.faults import Thrown
 from esplan.planner.scripts.casts import caster, convert
 from esplan.planner.scripts.compiled import CompiledScript, runtime_script
@@ -106,7 +106,7 @@ def script_column(
     several. With a `field`, the script runs for each of its values as `_value`, where a number is a double.
     """
     builder = _ColumnBuilder(kind)
-    source = searcher.column(leaf, field) if field else None
+    source = column_at(searcher, leaf, field, rows) if field else None
     ordinals = rows[:0]
     if field:
         given, (rows, ordinals) = rows, source.pairs(rows) if source else (ordinals, ordinals)

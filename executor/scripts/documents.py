@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -36,8 +37,10 @@ _NO_VECTOR = (
 
 
 class SegmentDocument(Document):
-    def __init__(self, searcher: Searcher, leaf: Leaf, rows: Array) -> None:
-        self.searcher, self.leaf, self.rows = searcher, leaf, rows
+    def __init__(
+        self, searcher: Searcher, leaf: Leaf, rows: Array, column_of: Callable[[FieldType], Column | None]
+    ) -> None:
+        self.searcher, self.leaf, self.rows, self._column_of = searcher, leaf, rows, column_of
         self._fields: dict[str, FieldValues] = {}
 
     def has(self, name: str) -> bool:
@@ -52,7 +55,7 @@ class SegmentDocument(Document):
                 self._fields[name] = _VectorValues(field, self.leaf, self.rows)
             else:
                 field.require_column()
-                self._fields[name] = _ColumnValues(field, self.searcher.column(self.leaf, field), self.rows)
+                self._fields[name] = _ColumnValues(field, self._column_of(field), self.rows)
         return self._fields[name]
 
     def vectors(self, name: str) -> tuple[Array, str]:

@@ -17,7 +17,9 @@ from esplan.planner.scripts.compiled import CompiledScript
 from esplan.planner.scripts.decay import beyond, curve_constant, decayed
 from esplan.runtime.arrays import F64, Array
 from esplan.runtime.errors import EsplanError
+from esplan.runtime.ragged import starts_of
 from esplan.schema import geo
+from esplan.schema.dates.civil import NANOS_PER_MILLI
 from esplan.schema.distances import arc_distance
 from esplan.schema.numbers import java_double
 from esplan.storage.column import Column
@@ -65,17 +67,7 @@ def _numbers(run: Run, name: str) -> tuple[Column, Array] | None:
     column = field and run.searcher.column(run.leaf, field)
     if not field or not column or isinstance(column.values, Terms) or not len(column.values):
         return None
-    return column, column.values // 1_000_000 if field.nanos else column.values
-
-
-def _least_ordinals(column: Column, rows: Array) -> Array:
-    """`len(column.values)` where a row has none."""
-    if column.starts is None:
-        return column.ords.take(rows)
-    starts = column.starts.take(rows)
-    return np.where(
-        column.starts.take(rows + 1) > starts, column.ords.take(starts, mode="clip"), len(column.values)
-    )
+    return column, column.values // NANOS_PER_MILLI if field.nanos else column.values
 
 
 def _by_ordinal(function: Callable[[Array], F64], values: Array, ordinals: Array, absent: float) -> F64:
@@ -91,10 +83,10 @@ def _modified(formula: FieldFactor, values: Any) -> F64:
 
 
 @evaluate.register
-def _(formula: FieldFactor, run: Run, matches: Scored) -> F64:
+def _evaluate_factor(formula: FieldFactor, run: Run, matches: Scored) -> F64:
     absent = np.nan if formula.missing is None else float(_modified(formula, formula.missing))
     if found := _numbers(run, formula.field):
-        ordinals = _least_ordinals(found[0], matches.rows)
+        ordinals = found[0].least_ordinals(matches.rows)
         results = _by_ordinal(lambda values: _modified(formula, values), found[1], ordinals, absent)
     else:
         results = np.full(len(matches.rows), absent)
@@ -120,7 +112,7 @@ def _refuse_factor(formula: FieldFactor, value: float | None, result: float) -> 
 
 
 @greatest.register
-def _(formula: FieldFactor, run: Run) -> float | None:
+def _greatest_factor(formula: FieldFactor, run: Run) -> float | None:
     found = _numbers(run, formula.field)
     if found is None or found[0].starts is not None:
         return None
@@ -133,7 +125,9 @@ def _(formula: FieldFactor, run: Run) -> float | None:
 
 
 @explain.register
-def _(formula: FieldFactor, run: Run, row: int, value: float, inner: Explanation, name: str) -> Explanation:
+def _explain_factor(
+    formula: FieldFactor, run: Run, row: int, value: float, inner: Explanation, name: str
+) -> Explanation:
     return match(value, f"field value function{name}: {formula}")
 
 
@@ -151,7 +145,7 @@ def _constant(formula: Decay) -> Any:
 
 
 @evaluate.register
-def _(formula: Decay, run: Run, matches: Scored) -> F64:
+def _evaluate_decay(formula: Decay, run: Run, matches: Scored) -> F64:
     """A document without a value is at the origin."""
 
     def curve(distances: Array) -> F64:
@@ -174,18 +168,19 @@ def _select(mode: str, places: Array, distances: F64, count: int) -> F64:
     """One distance from each place's several, or 0 if it has none. Places ascend."""
     counts = np.bincount(places, minlength=count)
     if mode in ("sum", "avg"):
-        sums: F64 = np.bincount(places, distances, count)  # type: ignore[assignment]
+        sums = np.bincount(places, distances, count).astype(np.float64)
         return sums if mode == "sum" else sums / np.maximum(counts, 1)
     ordered = np.append(distances[np.lexsort((distances, places))], 0)
-    first = counts.cumsum() - counts
-    low, high = {"min": (0, 0), "max": (counts - 1, counts - 1), "median": ((counts - 1) // 2, counts // 2)}[
-        mode
-    ]
+    first = starts_of(counts)[:-1]
+    middles = {"min": (0, 0), "max": (counts - 1, counts - 1), "median": ((counts - 1) // 2, counts // 2)}
+    low, high = middles[mode]
     return np.where(counts > 0, (ordered[first + low] + ordered[first + high]) / 2, 0)
 
 
 @explain.register
-def _(formula: Decay, run: Run, row: int, value: float, inner: Explanation, name: str) -> Explanation:
+def _explain_decay(
+    formula: Decay, run: Run, row: int, value: float, inner: Explanation, name: str
+) -> Explanation:
     found = _numbers(run, formula.field)
     held = found[1].take(found[0].ordinals_of(row)).tolist() if found else []
     offset = f"{java_double(formula.offset)}(=offset), 0)"
@@ -213,21 +208,21 @@ def _(formula: Decay, run: Run, row: int, value: float, inner: Explanation, name
 
 
 @evaluate.register
-def _(formula: Random, run: Run, matches: Scored) -> F64:
+def _evaluate_random(formula: Random, run: Run, matches: Scored) -> F64:
     seed = randomness.salted(formula.seed, run.searcher)
     if formula.field is None:
         return randomness.of_numbers(matches.rows + run.leaf.base, seed)
     column = run.searcher.column(run.leaf, formula.field)
     if column is None:
         return np.full(len(matches.rows), randomness.fraction(seed))
-    used, places = np.unique(_least_ordinals(column, matches.rows), return_inverse=True)
+    used, places = np.unique(column.least_ordinals(matches.rows), return_inverse=True)
     values = column.take(used[used < len(column.values)])
     texts = [x if type(x) is bytes else java_double(x) if type(x) is float else str(x) for x in values]
     return np.append(randomness.of_texts(texts, seed), randomness.fraction(seed)).take(places)
 
 
 @evaluate.register
-def _(formula: CompiledScript, run: Run, matches: Scored) -> F64:
+def _evaluate_script(formula: CompiledScript, run: Run, matches: Scored) -> F64:
     results = script_scores(formula, run, matches)
     if (results < 0).any():
         got = java_double(results[results < 0][0])
@@ -236,13 +231,13 @@ def _(formula: CompiledScript, run: Run, matches: Scored) -> F64:
 
 
 @greatest.register
-def _(formula: CompiledScript, run: Run) -> float | None:
+def _greatest_script(formula: CompiledScript, run: Run) -> float | None:
     ceiling = None if formula.needs_score else script_ceiling(formula, run)
     return ceiling[1] if ceiling else None
 
 
 @explain.register
-def _(
+def _explain_script(
     formula: CompiledScript, run: Run, row: int, value: float, inner: Explanation, name: str
 ) -> Explanation:
     return explain_script(formula, value, inner, name)

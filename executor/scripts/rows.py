@@ -6,6 +6,7 @@ Each function takes the rows in any order, and the `scores` beside them if the s
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -18,6 +19,8 @@ from esplan.planner.scripts.lanes import Diverged, Lanes, lanes_of
 from esplan.planner.scripts.values import to_java, to_json
 from esplan.runtime.arrays import F64, Array, Bools
 from esplan.runtime.patience import PYTHON_STEP, spend
+from esplan.schema.fields import FieldType
+from esplan.storage.column import Column
 from esplan.storage.snapshot import Leaf
 
 if TYPE_CHECKING:
@@ -61,11 +64,12 @@ def run_groups(
     reads_source = script.purpose in _SEE_SOURCE and "_source" in script.source
     wide = any(name in script.source for name in _VECTOR_FUNCTIONS)
     size = 1 if alone or reads_source else VECTOR_BATCH if wide else BATCH
+    column_of = cache(lambda field: column_at(searcher, leaf, field, rows))
 
     def attempt(places: Places, splits: int) -> None:
         chosen = rows[places].astype(np.intp)
         spend(_RUN_STEPS + _ROW_STEPS * len(chosen))
-        variables = {"params": params, "doc": SegmentDocument(searcher, leaf, chosen)}
+        variables = {"params": params, "doc": SegmentDocument(searcher, leaf, chosen, column_of)}
         if script.needs_score:
             variables["_score"] = (
                 np.float64(0) if scores is None else lanes_of(scores[places].astype(np.float64))
@@ -85,6 +89,19 @@ def run_groups(
     with script.running():
         for start in range(0, len(rows), size):
             attempt(slice(start, start + size), 0)
+
+
+def column_at(searcher: Searcher, leaf: Leaf, field: FieldType, rows: Array) -> Column | None:
+    """A column that is right at `rows`. A runtime field's script sees no others, where it may fail."""
+    if not field.runtime:
+        return searcher.column(leaf, field)
+    from esplan.executor.scripts.columns import runtime_column
+
+    key = (column_at, field.name, leaf)  # Fields that read each other ask for the same rows again and again.
+    if key not in searcher.memo or not np.array_equal(searcher.memo[key][0], rows):
+        searcher.memo[key] = rows, runtime_column(searcher, leaf, field, rows)
+    column: Column = searcher.memo[key][1]
+    return column
 
 
 def _agreeing(keys: Array) -> Iterator[Array]:

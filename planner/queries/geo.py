@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 from esplan.grammar.queries import geo as models
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
-from esplan.planner.tree import MatchNone, Query
+from esplan.planner.queries.values import unmapped
+from esplan.planner.tree import Query
 from esplan.runtime.errors import EsplanError
 from esplan.schema import geo
 from esplan.schema.distances import parse_distance
@@ -93,7 +94,7 @@ def _distance(model: models.GeoDistanceQuery, ctx: Context) -> Query:
     if not metres > 0:
         raise EsplanError("distance must be greater than zero", at=(*ctx.at, "distance"))
     if (field := _point_field(model, ctx)) is None:
-        return MatchNone(f"unmapped field [{model.field}]")
+        return unmapped(model.field)
     return GeoDistance(field, *_snapped(centre, model, ctx), metres)
 
 
@@ -110,7 +111,7 @@ def _bounding_box(model: models.GeoBoundingBoxQuery, ctx: Context) -> Query:
     elif box.east > box.west and (box.east - box.west) % 360 == 0:
         box = box._replace(west=-180, east=180)
     if (field := _point_field(model, ctx)) is None:
-        return MatchNone(f"unmapped field [{model.field}]")
+        return unmapped(model.field)
     south, west = _snapped((box.south, box.west), model, ctx)
     north, east = _snapped((box.north, box.east), model, ctx)
     return GeoBox(field, south, north, west, east)
@@ -161,5 +162,5 @@ def _polygon(model: models.GeoPolygonQuery, ctx: Context) -> Query:
     if len(corners) < 4:
         raise EsplanError("too few points defined for geo_polygon query")
     if (field := _point_field(model, ctx)) is None:
-        return MatchNone(f"unmapped field [{model.field}]")
+        return unmapped(model.field)
     return GeoPolygon(field, tuple(_snapped(corner, model, ctx) for corner in corners))

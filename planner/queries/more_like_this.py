@@ -7,16 +7,14 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from esplan.grammar.base import as_text
 from esplan.grammar.queries.similar import LikeDocument, MoreLikeThisQuery
 from esplan.planner.compiler import compiles
 from esplan.planner.context import Context
 from esplan.planner.tree import Bool, Ids, MatchNone, Query
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.hashes import java_string_hash
-from esplan.runtime.json import Json
+from esplan.schema.analysis.values import field_texts, indexing_analyzer
 from esplan.schema.fields import FieldType
-from esplan.schema.source import leaves_of, values_at
 
 Counts: TypeAlias = tuple[tuple[str, int], ...]
 
@@ -100,7 +98,7 @@ def _fields(model: MoreLikeThisQuery, ctx: Context) -> list[str]:
 
 def _supported(patterns: Iterable[str], ctx: Context) -> list[FieldType]:
     found = (field for pattern in patterns for field in ctx.mapping.fields_matching(pattern).values())
-    return list(dict.fromkeys(f for f in found if f and f.name in ctx.mapping.fields and _is_supported(f)))
+    return list(dict.fromkeys(f for f in found if f.name in ctx.mapping.fields and _is_supported(f)))
 
 
 def _terms_of_texts(
@@ -125,16 +123,9 @@ def _terms_of_documents(
         if item.id is not None and ctx.get_document:
             source = ctx.get_document(item.index or ctx.index, item.id, item.routing)
         for field in _supported(item.fields or (names if item.doc is None else ["*"]), ctx):
-            yield from ((field.name, term) for term in sorted(_index_terms(field, source)))
-
-
-def _index_terms(field: FieldType, source: Json | None) -> Iterator[str]:
-    held = [value for path in field.source_paths for value in values_at(source, path)]
-    for value in leaves_of(held):
-        if isinstance(value, str | int | float):
-            yield from (
-                field.index_analyzer.terms(as_text(value)) if field.index_analyzer else [field.term(value)]
-            )
+            analyzer = indexing_analyzer(field)
+            terms = [term for text in field_texts(field, source or {}) for term in analyzer.terms(text)]
+            yield from ((field.name, term) for term in sorted(terms))
 
 
 def _counts(

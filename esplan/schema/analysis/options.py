@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from esplan.grammar.base import as_text, parse_flag
 from esplan.runtime.errors import EsplanError, Unsupported
 
 if TYPE_CHECKING:
@@ -35,13 +36,10 @@ class Options:
         return self.values.get(key) is not None
 
     def text(self, key: str, default: str = "") -> str:
-        return _text(self.values[key]) if key in self else default
+        return as_text(self.values[key]) if key in self else default
 
     def flag(self, key: str, default: bool = False) -> bool:
-        value = self.text(key, _text(default))
-        if value not in ("true", "false"):
-            raise EsplanError(f"Failed to parse value [{value}] as only [true] or [false] are allowed.")
-        return value == "true"
+        return parse_flag(self.values[key]) if key in self else default
 
     def number(self, key: str, default: int, least: int = 0) -> int:
         value = self.text(key, str(default))
@@ -67,8 +65,8 @@ class Options:
         """A list, or one string with commas."""
         value = self.values[key] if key in self else default
         if isinstance(value, list | tuple):
-            return [_text(item) for item in value]
-        return [item.strip() for item in _text(value).split(",") if item]
+            return [as_text(item) for item in value]
+        return [item.strip() for item in as_text(value).split(",") if item]
 
     def lines(self, key: str, path_key: str | None = None) -> list[str] | None:
         """A word list, given in place or in a file."""
@@ -87,10 +85,6 @@ class Options:
         for key in keys:
             if key in self:
                 raise Unsupported(f"[{key}] of [{self.name}]")
-
-
-def _text(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _read_lines(key: str, name: str) -> list[str]:

@@ -121,7 +121,8 @@ def _kind_pattern() -> Any:
 
 
 def _kind_of(char: str) -> str:
-    return list(_KINDS)[_kind_pattern().match(char).lastindex - 1]  # type: ignore[no-any-return]
+    group: int = _kind_pattern().match(char).lastindex
+    return list(_KINDS)[group - 1]
 
 
 @cache

@@ -9,6 +9,7 @@ from typing import Any
 from esplan.grammar.mappings import ConstantKeywordOptions, FlattenedOptions, KeywordOptions
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
+from esplan.schema.analysis.characters import utf16_length
 from esplan.schema.fields.base import (
     IGNORED,
     Bounds,
@@ -75,7 +76,7 @@ class KeywordField(StringField):
     def parse(self, value: Any) -> Any:
         text = value if type(value) is str else text_of(value)
         # Java counts a character beyond the Basic Multilingual Plane twice.
-        if 2 * len(text) > self.ignore_above and len(text.encode("utf-16-le")) > 2 * self.ignore_above:
+        if 2 * len(text) > self.ignore_above and utf16_length(text) > self.ignore_above:
             return IGNORED
         term = self.term(text)
         if 4 * len(term) > MAX_TERM_BYTES and self.type != "wildcard" and self.searchable:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from esplan.grammar.base import parse_flag
 from esplan.grammar.mappings import BinaryOptions, BooleanOptions, DateOptions, LenientOptions
 from esplan.runtime.errors import EsplanError
 from esplan.schema.dates.civil import NANOS_PER_MILLI
@@ -88,13 +89,7 @@ class BooleanField(FieldType):
         self.has_postings = self.indexed
 
     def parse(self, value: Any) -> int:
-        if type(value) is bool:
-            return int(value)
-        if value not in ("true", "false", ""):
-            raise EsplanError(
-                f"Failed to parse value [{as_text(value)}] as only [true] or [false] are allowed."
-            )
-        return int(value == "true")
+        return int(value if type(value) is bool else value != "" and parse_flag(as_text(value)))
 
     def term(self, value: Any) -> str:
         if (text := as_text(value)) not in ("true", "false"):

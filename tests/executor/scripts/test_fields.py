@@ -100,7 +100,10 @@ def test_execute(context, source, result):
 
 
 def test_a_runtime_field_is_not_worked_out_where_other_clauses_exclude():
-    runtime = {"dear": {"type": "boolean", "script": "emit(doc['price'].value > 50)"}}
+    runtime = {
+        "cost": {"type": "double", "script": "emit(doc['price'].value)"},
+        "dear": {"type": "boolean", "script": "emit(doc['cost'].value > 50)"},
+    }
     dear = {"term": {"dear": {"value": True, "boost": 2, "_name": "dear"}}}
     query = {"bool": {"must": dear, "filter": {"exists": {"field": "price"}}}}
     hits = search(query=query, runtime_mappings=runtime, explain=True)["hits"]["hits"]
