@@ -152,8 +152,9 @@ def form_of(request: SearchRequest, search: CompiledSearch, mapping: Mapping) ->
         track_scores=search.track_scores,
         min_score=search.min_score,
         aggregations=search.aggregations,
-        source=source
-        and SourceShown(source.enabled, source.includes, source.excludes, source.exclude_vectors),
+        source=SourceShown(source.enabled, source.includes, source.excludes, source.exclude_vectors)
+        if source
+        else None,
         fields=tuple(
             FieldShown(each.field, each.format, each.include_unmapped) for each in request.fields or ()
         ),

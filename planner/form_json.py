@@ -73,13 +73,14 @@ def _dumped(value: Any, holder: object) -> Any:
     if type(value) is tuple:
         return [_dumped(item, holder) for item in value]
     holder = value if isinstance(value, Query | SortKey | Node) else holder
-    name = _catalog().names.get(type(value))
+    cls: type = type(value)
+    name = _catalog().names.get(cls)
     if name is None:
         raise Refusal(
             holder,
             "it has no JSON form" if holder is value else f"its {type(value).__name__} has no JSON form",
         )
-    return {"node": name} | {key: _dumped(getattr(value, key), holder) for key in _attributes(type(value))}
+    return {"node": name} | {key: _dumped(getattr(value, key), holder) for key in _attributes(cls)}
 
 
 def _dumped_bytes(value: bytes) -> Json:
@@ -202,7 +203,7 @@ def _subclasses(base: Any) -> list[type]:
     return [
         cls
         for cls in base.__subclasses__()
-        if getattr(sys.modules[cls.__module__], cls.__name__, None) is cls
+        if cls in vars(sys.modules[cls.__module__]).values()
         and cls.__module__.startswith("esplan.planner.")
         and cls.__module__ != "esplan.planner.lower"
     ]

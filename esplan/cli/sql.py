@@ -9,7 +9,8 @@ import typer
 from esplan.cli import options
 from esplan.cli.failing import COMMAND_AT_FAULT, fail
 from esplan.cli.request_files import RequestFile
-from esplan.cli.running import Setup, diagnosed, with_parameters
+from esplan.cli.running import diagnosed, project_rules, with_parameters
+from esplan.cli.setups import Setup, supporting_files
 from esplan.runtime.errors import EsplanError
 
 
@@ -43,14 +44,16 @@ def command(
         )
 
     file, setup = RequestFile.read(request), Setup(mapping=mapping, now=now)
-    asked, mappings = file.only_request(), setup.mappings(file)
-    if mappings is None:
-        raise typer.BadParameter("give --mapping FILE")
+    asked = file.only_request()
+    with supporting_files():
+        if (mappings := setup.mappings(file.mappings)) is None:
+            raise typer.BadParameter("give --mapping FILE")
+        fields = mappings.mapping(index or asked.index)
     try:
-        target = Table.assumed(table, mappings.mapping(index or asked.index), arrays=array or (), id=id)
+        target = Table.assumed(table, fields, arrays=array or (), id=id)
     except EsplanError as error:
         fail(error, COMMAND_AT_FAULT)
-    with diagnosed(asked, target.mapping):
+    with diagnosed(asked, fields, project_rules()):
         body = with_parameters(asked)[0] if asked.parameters else asked.body
         statements = to_sql(body, target, dialect.value, inline=True, clock=setup.clock())
     for purpose, sql, _ in statements:

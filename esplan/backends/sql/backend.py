@@ -12,7 +12,7 @@ import numpy as np
 
 from esplan.backends.base import Found, Hit, require_supported
 from esplan.backends.compiling import compiled, context_without_data
-from esplan.backends.sql import terms
+from esplan.backends.sql import terms  # noqa: F401  It registers itself with `plan`.
 from esplan.backends.sql.aggregations import Planned, plan
 from esplan.backends.sql.databases import Database, DuckDb, Postgres, Run
 from esplan.backends.sql.dialects import Statement, Writer, quoted
@@ -38,7 +38,7 @@ _PIPELINES = [
     each for each in vars(pipelines).values() if isinstance(each, type) and issubclass(each, Pipeline)
 ]
 SUPPORTS: frozenset[type | str] = frozenset(
-    (*condition.registry, *plan.registry, terms.Terms, *_PIPELINES, ByField, ByScore)
+    (*condition.registry, *plan.registry, *_PIPELINES, ByField, ByScore)
 ) | {"post_filter", "search_after", "min_score", "track_scores"}
 
 

@@ -92,7 +92,7 @@ class Writer:
 def quoted(name: str, dialect: str) -> str:
     if not name or _MARK in name:
         raise EsplanError(f"{name!r} cannot be the name of a table or a column")
-    return exp.to_identifier(name, quoted=True).sql(dialect)
+    return str(exp.to_identifier(name, quoted=True).sql(dialect))
 
 
 @lru_cache(maxsize=512)
