@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from esplan.runtime.clock import Clock
     from esplan.runtime.errors import EsplanError, Unsupported
 
+__version__ = "0.1.0"
 __all__ = [
     "BulkError",
     "Clock",

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from esplan import __version__
 from esplan.cli.failing import COMMAND_AT_FAULT, INTERRUPTED, REQUEST_AT_FAULT, fail
 from esplan.cli.reporting import print_reports
 from esplan.cli.sources import FileFault
@@ -66,9 +67,7 @@ def build_app(arguments: list[str]) -> typer.Typer:
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print("esplan", version("esplan"))
+        print("esplan", __version__)
         raise typer.Exit
 
 

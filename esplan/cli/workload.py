@@ -35,7 +35,8 @@ def exercise() -> None:
     with memory(deterministic=True) as engine:
         index = engine.create_index("warmup", mappings=MAPPINGS)
         documents = [sample_document(number, random) for number in range(DOCUMENTS)]
-        flat = [document | {"parts": []} for document in documents]  # Nested rows rule some fast paths out.
+        # Nested rows rule some fast paths out.
+        flat: list[Json] = [document | {"parts": []} for document in documents]
         named = [document | {"_id": document["unique"]} for document in documents]
         for batch in (flat, named + named[:1]):
             index.bulk(batch, refresh=True)
