@@ -12,6 +12,7 @@ from esplan.schema.batch import Batch
 from esplan.schema.documents.assembly import Assembly
 from esplan.schema.documents.columns import Table, read_columns, read_table
 from esplan.schema.documents.faults import DocumentFault, document_error
+from esplan.schema.documents.repeats import repeated_key_errors
 from esplan.schema.documents.walker import Walker
 from esplan.schema.fields.base import Document
 from esplan.schema.mapping import Mapping
@@ -70,10 +71,11 @@ def _load(sources: Sequence[bytes]) -> tuple[list[Any], dict[int, EsplanError]]:
         documents = list(map(orjson.loads, sources))
     except orjson.JSONDecodeError:
         documents = list(map(_load_one, sources))
+    errors = repeated_key_errors(sources, documents)
     if set(map(type, documents)) <= {dict}:
-        return documents, {}
+        return documents, errors
     malformed = document_error("[1:1] Malformed content, must start with an object")
-    return documents, {
+    return documents, errors | {
         at: found if isinstance(found, EsplanError) else malformed
         for at, found in enumerate(documents)
         if type(found) is not dict
