@@ -8,18 +8,12 @@ import orjson
 
 from esplan.engine.writes import Write
 from esplan.grammar.base import as_text
+from esplan.grammar.faults import token_of
 from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.runtime.json import Json
 
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _ACTIONS = ("create", "delete", "index", "update")
-_TOKENS = {
-    dict: "START_OBJECT",
-    list: "START_ARRAY",
-    str: "VALUE_STRING",
-    bool: "VALUE_BOOLEAN",
-    type(None): "VALUE_NULL",
-}
 
 
 def read_bulk(ndjson: bytes, defaults: Write) -> tuple[list[Write], list[bytes | None]]:
@@ -58,14 +52,14 @@ def _read_action(line: bytes, number: int, inherited: Json) -> Write:
     except orjson.JSONDecodeError as error:
         raise EsplanError(f"[{number}:{error.colno}] {error.msg}", "x_content_parse_exception") from None
     if not isinstance(parsed, dict):
-        raise _malformed(number, "START_OBJECT", _token(parsed))
+        raise _malformed(number, "START_OBJECT", token_of(parsed))
     if len(parsed) != 1:
         raise _malformed(number, *(("END_OBJECT", "FIELD_NAME") if parsed else ("FIELD_NAME", "END_OBJECT")))
     ((action, metadata),) = parsed.items()
     if action not in _ACTIONS:
         raise _malformed(number, "field [create], [delete], [index] or [update]", action)
     if not isinstance(metadata, dict):
-        raise _malformed(number, "START_OBJECT or END_OBJECT", _token(metadata))
+        raise _malformed(number, "START_OBJECT or END_OBJECT", token_of(metadata))
     given = inherited.copy()
     for key, value in metadata.items():
         if value is not None:
@@ -87,7 +81,7 @@ def _parameter(key: str, value: Any, number: int) -> tuple[str, Callable[[Any], 
         and key != "_source"
         and (key, type(value)) != ("dynamic_templates", dict)
     ):
-        raise _malformed(number, f"a simple value for field [{key}]", _token(value))
+        raise _malformed(number, f"a simple value for field [{key}]", token_of(value))
     if key not in _PARAMETERS:
         raise EsplanError(f"Action/metadata line [{number}] contains an unknown parameter [{key}]")
     return _PARAMETERS[key]
@@ -129,10 +123,6 @@ _PARAMETERS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "retry_on_conflict": ("", _integer),  # An update holds the write lock, so it never has to retry.
     "list_executed_pipelines": ("", _flag),
 }
-
-
-def _token(value: Any) -> str:
-    return _TOKENS.get(type(value), "VALUE_NUMBER")
 
 
 def _malformed(number: int, expected: str, found: str) -> EsplanError:

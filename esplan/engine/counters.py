@@ -12,6 +12,13 @@ class Counters:
         self._counts: Counter[str] = Counter()
         self._lock = threading.Lock()
 
+    def __getstate__(self) -> Counter[str]:
+        with self._lock:
+            return self._counts.copy()
+
+    def __setstate__(self, counts: Counter[str]) -> None:
+        self._counts, self._lock = counts, threading.Lock()
+
     def __getitem__(self, name: str) -> int:
         return self._counts[name]
 

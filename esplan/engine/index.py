@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 
+from esplan.engine.local_shard import LocalShard
 from esplan.engine.options import EngineOptions
 from esplan.engine.routing import Router
 from esplan.engine.shard import Shard
@@ -38,10 +39,7 @@ class Index:
         self.router = Router(mapping.settings, compat)
         self.write_lock = threading.RLock()
         self._closed = False
-        self.shards = [
-            Shard(name, number, mapping, folder and folder / str(number), options)
-            for number in range(mapping.settings.number_of_shards)
-        ]
+        self.shards = _open_shards(name, mapping, folder, options)
         writes = sum(shard.next_seq_no for shard in self.shards)
         seeded = zlib.crc32(f"{name} {writes}".encode()) << 30
         self._next_key = seeded if options.deterministic else secrets.randbits(62)
@@ -50,17 +48,18 @@ class Index:
     def create(
         cls, name: str, uuid: str, mapping: Mapping, folder: Path | None, options: EngineOptions
     ) -> Self:
-        if folder:
-            try:
-                for number in range(mapping.settings.number_of_shards):
-                    ShardFolder(folder / str(number)).create()
-                _save(folder, name, uuid, mapping, options.compat)
-                with disk.writing(f"[{folder}]"):
-                    disk.sync(folder.parent)
-            except EsplanError:
-                shutil.rmtree(folder, ignore_errors=True)
-                raise
-        return cls(name, uuid, mapping, options.compat, folder, options)
+        if not folder:
+            return cls(name, uuid, mapping, options.compat, None, options)
+        try:
+            for number in range(mapping.settings.number_of_shards):
+                ShardFolder(folder / str(number)).create()
+            _save(folder, name, uuid, mapping, options.compat)
+            with disk.writing(f"[{folder}]"):
+                disk.sync(folder.parent)
+            return cls(name, uuid, mapping, options.compat, folder, options)
+        except EsplanError:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
 
     @classmethod
     def open(cls, folder: Path, options: EngineOptions) -> Self:
@@ -72,6 +71,7 @@ class Index:
         with self.write_lock:
             copy = Index(self.name, self.uuid, self.mapping, self._compat, None, options)
             for shard, source in zip(copy.shards, self.shards, strict=True):
+                assert isinstance(shard, LocalShard) and isinstance(source, LocalShard)
                 shard.start_from(source)
             copy._next_key = self._next_key
         return copy
@@ -162,9 +162,11 @@ class Index:
                 self.flush()
             except EsplanError as error:
                 logging.getLogger("esplan").warning("[%s] stays in its log: %s", self.name, error.reason)
+            self._release()
 
     def destroy(self) -> None:
         self._stop()
+        self._release()
         if self.folder:
             shutil.rmtree(self.folder, ignore_errors=True)
 
@@ -175,6 +177,19 @@ class Index:
         for shard in self.shards:
             shard.stop()
         return was_open
+
+    def _release(self) -> None:
+        for shard in self.shards:
+            shard.release()
+
+
+def _open_shards(name: str, mapping: Mapping, folder: Path | None, options: EngineOptions) -> list[Shard]:
+    if options.ray and folder:
+        from esplan.engine.cluster.shard import open_shards
+
+        return open_shards(name, mapping, folder, options)
+    numbers = range(mapping.settings.number_of_shards)
+    return [LocalShard(name, number, mapping, folder and folder / str(number), options) for number in numbers]
 
 
 def read_definition(folder: Path) -> tuple[Json, Mapping]:

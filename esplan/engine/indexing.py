@@ -16,6 +16,7 @@ from esplan.executor.fetch.document import document_parts
 from esplan.runtime.errors import EsplanError
 from esplan.schema.batch import Batch
 from esplan.schema.documents import parse_documents
+from esplan.schema.mapping import Mapping
 from esplan.storage.ids import keys_of, spell_all
 from esplan.storage.log import Changes
 
@@ -138,8 +139,20 @@ class Indexing:
         batch, errors, mapping = parse_documents(self.index.mapping, sources, ids, routings, templates, table)
         for position, error in errors.items():
             items.fail([slots[position]], error)
+        if mapping.percolator_fields and self._refuse_faulty_queries(mapping, slots[items.to_write[slots]]):
+            return self._parse(slots[items.to_write[slots]])
         self.index.adopt(mapping)
         return batch
+
+    def _refuse_faulty_queries(self, mapping: Mapping, slots: Slots) -> bool:
+        """Returns whether any of the documents holds a percolator query that does not compile."""
+        from esplan.planner.queries.percolate import stored_query_errors
+
+        sources = {slot: self.items.sources[slot] for slot in slots.tolist()}
+        errors = stored_query_errors(mapping, sources, self.engine.clock.millis())
+        for slot, error in errors.items():
+            self.items.fail([slot], error)
+        return bool(errors)
 
     def _append(self, shard: Shard, slots: Slots, batch: Batch | None) -> None:
         items, replaced = self.items, self.items.replaced[slots]

@@ -1,5 +1,6 @@
 """What `_stats` and `_segments` say about a shard."""
 
+from esplan.engine.counters import Counters
 from esplan.engine.shard import Shard
 from esplan.runtime import bitsets
 from esplan.runtime.json import Json
@@ -9,12 +10,11 @@ from esplan.storage.snapshot import Leaf
 
 def shard_stats(shard: Shard) -> Json:
     """As in Elasticsearch, `docs` counts what the last refresh saw, and nested objects too."""
-    leaves, counters = shard.snapshot().leaves, shard.counters
+    leaves, (counters, buffered_bytes, logged, log_bytes, _) = shard.snapshot().leaves, shard.activity()
     segments = [_sizes(leaf) for leaf in leaves]
     live, deleted, size = (
         sum(s[key] for s in segments) for key in ("num_docs", "deleted_docs", "size_in_bytes")
     )
-    logged, log_bytes = (shard.uncommitted, shard.log.record_bytes) if shard.log else (0, 0)
     return {
         "docs": {"count": live, "deleted": deleted, "total_size_in_bytes": size},
         "store": {"size_in_bytes": size, "total_data_set_size_in_bytes": size, "reserved_in_bytes": 0},
@@ -32,16 +32,16 @@ def shard_stats(shard: Shard) -> Json:
             "missing_total": counters["gets_missing"],
         },
         "merges": {
-            **_total(shard, "merges"),
+            **_total(counters, "merges"),
             "total_docs": counters["merged_docs"],
             "total_size_in_bytes": counters["merged_bytes"],
         },
-        "refresh": _total(shard, "refreshes"),
-        "flush": _total(shard, "flushes"),
+        "refresh": _total(counters, "refreshes"),
+        "flush": _total(counters, "flushes"),
         "segments": {
             "count": len(leaves),
             "memory_in_bytes": 0,
-            "index_writer_memory_in_bytes": shard.buffered_bytes,
+            "index_writer_memory_in_bytes": buffered_bytes,
         },
         "translog": {
             "operations": logged,
@@ -54,7 +54,7 @@ def shard_stats(shard: Shard) -> Json:
 
 def segment_listing(shard: Shard) -> dict[str, Json]:
     """By name, the segments that searches see."""
-    committed = shard.folder.committed if shard.folder else frozenset()
+    committed = shard.activity().committed
     return {
         leaf.segment.name: {
             "generation": int(leaf.segment.name[1:]),
@@ -77,5 +77,5 @@ def _sizes(leaf: Leaf) -> Json:
     }
 
 
-def _total(shard: Shard, name: str) -> Json:
-    return {"total": shard.counters[name], "total_time_in_millis": shard.counters.millis(name)}
+def _total(counters: Counters, name: str) -> Json:
+    return {"total": counters[name], "total_time_in_millis": counters.millis(name)}

@@ -38,12 +38,15 @@ class Commit(NamedTuple):
     tombstones: dict[str, Tombstone]
 
 
+COMMIT_FILE = "commit.json"
+WRITER_PREFIX = "writer-"
 EMPTY_COMMIT = Commit(Snapshot(()), 0, 0, {})
 
 
 class ShardFolder:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        """A shard that has been on Ray keeps its files in the folder of its last writer."""
+        self.path = path / f"{WRITER_PREFIX}{term}" if (term := latest_term(path)) else path
         self.committed: frozenset[str] = frozenset()  # the names of the last commit's segments
         self._lock = threading.Lock()
 
@@ -54,10 +57,10 @@ class ShardFolder:
         self.commit(lambda: EMPTY_COMMIT)
 
     def segment_path(self, name: str) -> Path:
-        return self.path / f"{name}.segment"
+        return segment_path(self.path, name)
 
     def read_commit(self) -> Commit:
-        stored = disk.read_json(self.path / "commit.json")
+        stored = disk.read_json(self.path / COMMIT_FILE)
         snapshot = Snapshot.of(itertools.starmap(self._open_leaf, stored["segments"].items()))
         self.committed = frozenset(stored["segments"])
         tombstones = {id: Tombstone(*facts) for id, facts in stored["tombstones"].items()}
@@ -71,14 +74,14 @@ class ShardFolder:
                 if leaf.segment.name not in self.committed:
                     self._persist(leaf.segment)
             stored: Json = {
-                "segments": {leaf.segment.name: _describe(leaf) for leaf in commit.snapshot.leaves},
+                "segments": describe_leaves(commit.snapshot),
                 "next_seq_no": commit.next_seq_no,
                 "log_generation": commit.log_generation,
                 "tombstones": {id: list(tombstone) for id, tombstone in commit.tombstones.items()},
             }
             before = self.committed
             self.committed |= stored["segments"].keys()  # If the write fails, either commit may be on disk.
-            disk.write_json(self.path / "commit.json", stored)
+            disk.write_json(self.path / COMMIT_FILE, stored)
             self.committed = frozenset(stored["segments"])
             _remove(map(self.segment_path, before - self.committed))
             _remove(self._logs_before(commit.log_generation))
@@ -110,13 +113,35 @@ class ShardFolder:
                 disk.sync(self.path)
 
     def _open_leaf(self, name: str, stored: Json) -> Leaf:
-        segment = Segment(name, SegmentFile.open(self.segment_path(name)))
-        if segment.file.checksum != stored["checksum"]:
-            raise disk.Damaged(segment.file.path, "it is not the file that was committed under this name")
-        live: U64 = bitsets.full(segment.row_count)
-        if stored["live"]:
-            live = np.frombuffer(zlib.decompress(b64decode(stored["live"])), np.uint64)
-        return Leaf.of(segment, live)
+        return restore_leaf(open_segment(self.path, name, stored), stored)
+
+
+def latest_term(shard: Path) -> int:
+    """How many writers the shard's files have been handed to."""
+    terms = (path.name.removeprefix(WRITER_PREFIX) for path in shard.glob(f"{WRITER_PREFIX}*"))
+    return max((int(term) for term in terms if term.isdecimal()), default=0)
+
+
+def segment_path(folder: Path, name: str) -> Path:
+    return folder / f"{name}.segment"
+
+
+def open_segment(folder: Path, name: str, stored: Json) -> Segment:
+    segment = Segment(name, SegmentFile.open(segment_path(folder, name)))
+    if segment.file.checksum != stored["checksum"]:
+        raise disk.Damaged(segment.file.path, "it is not the file that was committed under this name")
+    return segment
+
+
+def restore_leaf(segment: Segment, stored: Json) -> Leaf:
+    live: U64 = bitsets.full(segment.row_count)
+    if stored["live"]:
+        live = np.frombuffer(zlib.decompress(b64decode(stored["live"])), np.uint64)
+    return Leaf.of(segment, live)
+
+
+def describe_leaves(snapshot: Snapshot) -> Json:
+    return {leaf.segment.name: _describe(leaf) for leaf in snapshot.leaves}
 
 
 def _describe(leaf: Leaf) -> Json:

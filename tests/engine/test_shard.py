@@ -8,7 +8,7 @@ import time
 import pytest
 
 from benchmarks.crash import survive
-from esplan.engine import administration, reads, segments, shard
+from esplan.engine import administration, local_shard, reads, segments
 from esplan.engine.check import check_data
 from esplan.engine.stats import shard_stats
 from esplan.engine.targets import EVERYTHING
@@ -30,8 +30,8 @@ def eventually(condition):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_random_writes_chores_and_crashes_agree_with_a_dict(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr(shard, "LEAST_BUFFER_BYTES", 5000)
-    monkeypatch.setattr(shard, "BUFFER_BYTES", 5000)
+    monkeypatch.setattr(local_shard, "LEAST_BUFFER_BYTES", 5000)
+    monkeypatch.setattr(local_shard, "BUFFER_BYTES", 5000)
     monkeypatch.setattr(segments, "SMALL_FILE_BYTES", 4000)
     rng, versions, expected = random.Random(seed), {}, {}
     engine = open_engine(tmp_path / "0")

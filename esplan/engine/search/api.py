@@ -11,7 +11,7 @@ from esplan.engine.search import coordinator
 from esplan.engine.search.caches import Caches
 from esplan.engine.search.checks import check_batch_size, check_request
 from esplan.engine.search.contexts import SearchContext, SearchContexts
-from esplan.engine.search.fleet import Fleet
+from esplan.engine.search.fleet import Fleet, fleet_type
 from esplan.engine.search.options import DEFAULT_OPTIONS, SearchOptions
 from esplan.engine.search.phases import Inputs
 from esplan.engine.search.shard_search import NO_INPUT, QueryInput
@@ -58,6 +58,8 @@ def search(
     engine: Engine, targets: Sequence[Target], body: Json, options: SearchOptions = DEFAULT_OPTIONS
 ) -> Json:
     """With a `pit` in the body, `targets` is not used."""
+    if engine.stand_in and targets:
+        return engine.stand_in(body, options)
     started = perf_counter_ns()
     request = check_request(parse_request(body), options)
     views = _pinned_views(engine, request) if request.pit else views_of(targets, options)
@@ -151,7 +153,7 @@ def _first_page(
     allows_partial = options.allow_partial_results
     if allows_partial is None:
         allows_partial = engine.settings["search.default_allow_partial_results"]
-    fleet = Fleet(engine, views, bool(allows_partial), request.profile)
+    fleet = fleet_type(engine)(engine, views, bool(allows_partial), request.profile)
     if not views:
         if request.aggs:  # Some faults do not depend on any mapping.
             from esplan.planner.aggregations import compile_aggregations

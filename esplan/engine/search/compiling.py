@@ -33,6 +33,7 @@ class IndexSearch(NamedTuple):
     mapping: Mapping
     now: int
     compiled: CompiledSearch
+    max_buckets: int
     alias_filter: Query | None = None
     boost: float = 1.0
     repeatable: bool = False
@@ -79,6 +80,7 @@ def compile_for(
         ctx.mapping,
         now,
         compiled,
+        engine.settings["search.max_buckets"],
         filter,
         boost,
         outside is not None and not (outside.consulted or ctx.uses_now),

@@ -114,7 +114,7 @@ def _fetch(
     if compiled.explain:
         for at, explanation in enumerate(explain(page) if explain else phases.explain(fleet, page)):
             if explanation and (hit := shown[at]):
-                where = {"_shard": fleet.name_of(page[at].place), "_node": fleet.engine.node_id}
+                where = {"_shard": fleet.name_of(page[at].place), "_node": fleet.node_of(page[at].place)}
                 shown[at] = where | hit | {"_explanation": explanation.to_json()}
     if compiled.collapse and compiled.collapse.inner_hits:
         for hit, best in zip(shown, page, strict=True):
@@ -146,9 +146,9 @@ def _expand_group(fleet: Fleet, group: Any, options: SearchOptions, inputs: Inpu
 
 def _profile(fleet: Fleet, children: Sequence[Fleet]) -> Json:
     """`children` ran the searches of a retriever. `phases` is an addition to Elasticsearch's shape."""
-    node, shards = fleet.engine.node_id, []
+    shards = []
     for place, shard in fleet.shards.items():
-        view, own = fleet.views[place], shard.profile()
+        view, node, own = fleet.views[place], fleet.node_of(place), shard.profile()
         for child in children:
             theirs = child.shards[place].profile()
             own["searches"] += theirs["searches"]

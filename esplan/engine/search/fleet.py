@@ -75,7 +75,7 @@ class Fleet:
 
     def running(self, compiled_of: Callable[[CompiledSearch], CompiledSearch]) -> Fleet:
         """The same shards at the same moment, for another search. Failures and phases are shared."""
-        fleet = Fleet(self.engine, self.views, self._allows_partial, self.profiled)
+        fleet = type(self)(self.engine, self.views, self._allows_partial, self.profiled)
         fleet.failures, fleet.phases = self.failures, self.phases
         for place, search in self.searches.items():
             fleet._open(place, search._replace(compiled=compiled_of(search.compiled)))
@@ -83,7 +83,8 @@ class Fleet:
 
     def reading(self, request: SearchRequest) -> Fleet:
         """The same shards at the same moment, for a request that is yet to be compiled."""
-        fleet = Fleet(self.engine, self.views, self._allows_partial, False)
+        fleet = type(self)(self.engine, self.views, self._allows_partial, False)
+        fleet.failures = self.failures
         fleet.compile(request, None, next(iter(self.searches.values())).now)
         return fleet
 
@@ -114,6 +115,9 @@ class Fleet:
     def name_of(self, place: int) -> str:
         return f"[{self.views[place].index.name}][{self.views[place].shard.number}]"
 
+    def node_of(self, place: int) -> str:
+        return self.engine.node_id
+
     def summary(self) -> Json:
         """The response's `_shards`."""
         total, failed = len(self.views), len(self.failures)
@@ -126,13 +130,13 @@ class Fleet:
         return summary | {"failures": self._described()} if failed else summary
 
     def _open(self, place: int, search: IndexSearch) -> None:
+        self.searches[place], self.shards[place] = search, self._shard_search(place, search)
+
+    def _shard_search(self, place: int, search: IndexSearch) -> ShardSearch:
         view = self.views[place]
-        self.searches[place] = search
         cached = view.index.settings["queries.cache.enabled"]
         filters = self.engine.service(Caches).of(view.shard).filters if cached else None
-        self.shards[place] = ShardSearch(
-            search, view.snapshot, view.shard.number, place, self.profiled, filters
-        )
+        return ShardSearch(search, view.snapshot, view.shard.number, place, self.profiled, filters)
 
     def _check(self, phase: str) -> None:
         all_failed = len(self.failures) == len(self.views) or (
@@ -146,7 +150,7 @@ class Fleet:
         """One for each index and cause."""
         distinct: dict[tuple[str, str], Json] = {}
         for place, error in self.failures.items():
-            view, node = self.views[place], self.engine.node_id
+            view, node = self.views[place], self.node_of(place)
             failure = {
                 "shard": view.shard.number,
                 "index": view.index.name,
@@ -155,6 +159,14 @@ class Fleet:
             }
             distinct.setdefault((view.index.name, error.reason), failure)
         return list(distinct.values())
+
+
+def fleet_type(engine: Engine) -> type[Fleet]:
+    if engine.options.ray:
+        from esplan.engine.cluster.fleet import RemoteFleet
+
+        return RemoteFleet
+    return Fleet
 
 
 def _size(value: Any) -> int:

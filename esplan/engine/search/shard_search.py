@@ -211,7 +211,8 @@ class ShardSearch:
 
         assert self._compiled.aggregations
         with self._profile.aggregating() as entries:
-            return collect(self._compiled.aggregations, self._searcher, matches, self._tree(), entries)
+            plan, most = self._compiled.aggregations, self._search.max_buckets
+            return collect(plan, self._searcher, matches, self._tree(), entries, most)
 
     def _top(self, plan: Operator, withins: list[U64] | None, count_up_to: int) -> tuple[list[Hit], int]:
         compiled, k = self._compiled, self._compiled.hits_wanted

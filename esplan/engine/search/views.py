@@ -24,6 +24,7 @@ class View:
     snapshot: Snapshot
     filter: Json | None
     """That of the alias through which the index was named."""
+    preference: str | None = None
 
 
 def views_of(targets: Sequence[Target], options: SearchOptions) -> list[View]:
@@ -34,7 +35,7 @@ def views_of(targets: Sequence[Target], options: SearchOptions) -> list[View]:
         require_unblocked(index, "read")
         for shard in index.shards_for(_routings(target.routing, options.routing)):
             if preferred is None or shard.number in preferred:
-                views.append(View(index, shard, shard.snapshot(), target.filter))
+                views.append(View(index, shard, shard.snapshot(), target.filter, options.preference))
     return views
 
 
