@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from random import Random
 
 from esplan.api import memory
+from esplan.embedded import IndexHandle
 from esplan.runtime.json import Json
+from esplan.storage import vectors_writer
 
 DOCUMENTS = 300
 _WORDS = ["quick", "brown", "fox", "lazy", "dog", "running", "café", "路由"]
@@ -43,6 +45,14 @@ def exercise() -> None:
             for request in sample_requests():
                 index.search(request, request_cache=False)
         index.force_merge()
+        _build_graph(engine.create_index("graph", mappings=MAPPINGS), random)
+
+
+def _build_graph(index: IndexHandle, random: Random) -> None:
+    """Only a segment with this many vectors gets one."""
+    vectors = [[random.gauss() for _ in range(_DIMENSIONS)] for _ in range(vectors_writer.GRAPH_FROM)]
+    index.bulk(({"vector": vector} for vector in vectors), refresh=True)
+    index.search({"knn": {"field": "vector", "query_vector": vectors[0], "k": 1}})
 
 
 def sample_document(number: int, random: Random) -> Json:

@@ -4,6 +4,7 @@ from pkgutil import walk_packages
 import esplan
 from esplan.cli.workload import exercise
 from esplan.runtime import jit, kernel
+from esplan.storage import vectors_writer
 
 
 def entry_kernels():
@@ -26,5 +27,6 @@ def test_the_workload_launches_every_kernel(monkeypatch):
     monkeypatch.setattr(kernel, "MODE", "always")
     monkeypatch.setattr(kernel, "_compiled", launched)
     monkeypatch.setattr(jit, "compile_kernel", left_uncompiled)
+    monkeypatch.setattr(vectors_writer, "GRAPH_FROM", 20)
     exercise()
     assert entry_kernels() - launched.keys() == set()
