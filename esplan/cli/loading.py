@@ -5,7 +5,6 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import islice
 
 import typer
@@ -49,8 +48,10 @@ def load(engine: Engine, source: Source, default_index: str, definition: Json) -
 
 def _completed(document: Document, number: int, default_index: str) -> Document:
     write = document.write
-    id = str(number) if write.id is None and write.action in ("index", "create") else write.id
-    return document._replace(write=replace(write, index=write.index or default_index, id=id))
+    write.index = write.index or default_index
+    if write.id is None and write.action in ("index", "create"):
+        write.id = str(number)
+    return document
 
 
 def _write(engine: Engine, batch: list[Document], definition: Json, source: Source) -> list[str]:

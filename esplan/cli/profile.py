@@ -6,6 +6,12 @@ from esplan.cli import options
 from esplan.cli.output import show
 from esplan.cli.running import inquiry_into
 from esplan.cli.setups import Setup
+from esplan.runtime.kernel import MODE
+from esplan.runtime.pages import Section
+
+_UNCOMPILED = Section(
+    "Note", ["Small jobs run uncompiled. For a warm server's times, set ESPLAN_JIT=always."]
+)
 
 
 def command(
@@ -30,4 +36,5 @@ def command(
     if request is None:
         raise typer.BadParameter("give a REQUEST, or --response FILE")
     with inquiry_into(request, setup) as inquiry:
-        return show(profile_sections(inquiry.profile()), html, f"Profile of {request.name}")
+        sections = [*profile_sections(inquiry.profile()), *([] if MODE == "always" else [_UNCOMPILED])]
+        return show(sections, html, f"Profile of {request.name}")

@@ -105,6 +105,7 @@ class Setup:
             settings, fields = mappings.definition(name)[1:3]
         dropped = ("index.blocks.", "index.number_of_") if self.shards else ("index.blocks.",)
         settings = {key: value for key, value in settings.items() if not key.startswith(dropped)}
+        settings["index.queries.cache.enabled"] = False  # Else a profile would time the filling of it.
         shards = {"index.number_of_shards": self.shards} if self.shards else {}
         return {"settings": settings | shards, "mappings": fields}
 

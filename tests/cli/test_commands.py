@@ -21,8 +21,8 @@ def ids(ran):
 
 
 def timeless(text):
-    """Without times, and the bars and the padding that depend on them."""
-    return re.sub(r"[\d.]+ (µs|ms|s)\b|[█░▓▒▏]", "", text).split()
+    """Without times, the bars and the padding that depend on them, and the note on compiling."""
+    return re.sub(r"[\d.]+ (µs|ms|s)\b|[█░▓▒▏]", "", text.partition("\nNote\n")[0]).split()
 
 
 def test_the_examples_of_the_manual_run():

@@ -178,9 +178,10 @@ def _brief(description: str) -> str:
         return f"script {' '.join(script[1].split())}"
     if nested := re.match(r"Score based on (\d+) child docs.*score mode (\w+)", description):
         return f"{nested[2].lower()} of the matching nested objects, here the best"
-    if description.startswith("found vector"):
+    if description.startswith(("found vector", "within top")):
         return "vector similarity"
-    return description.rstrip(": ").replace("match filter: ", "where ").removeprefix("field value function: ")
+    description = description.partition(", computed as")[0].rstrip(": ")
+    return description.replace("match filter: ", "where ").removeprefix("field value function: ")
 
 
 def _details(node: Json) -> list[Json]:

@@ -10,7 +10,7 @@ from esplan.engine.insight.suspects import Suspect
 from esplan.planner.outline.parts import retrievers_of
 from esplan.planner.queries.knn import Knn
 from esplan.planner.request import CompiledSearch
-from esplan.planner.tree import MatchNone
+from esplan.planner.tree import MatchNone, Query
 from esplan.runtime.json import Json
 from esplan.runtime.pages import Section, Table, branches
 
@@ -123,14 +123,17 @@ def _dropped(
 def _not_retrieved(search: CompiledSearch, suspect: Suspect) -> Iterator[Rejection]:
     assert search.retriever
     yield from rejections(search.post_filter, suspect, "post_filter") if search.post_filter else ()
-    for name, plan in retrievers_of(search.retriever):
-        if plan.search and not plan.search.knn and (missed := rejections(plan.search.query, suspect)):
-            yield Rejection("a match", "", missed, name)
-        elif plan.search and plan.search.knn and (missed := rejections(plan.search.knn[0].query, suspect)):
-            yield Rejection("a neighbour", "", missed, name)
-        elif plan is search.retriever:
-            least = "" if plan.model.min_score is None else f", scoring at least {plan.model.min_score:g}"
-            yield Rejection(f"a place among the best {plan.window}{least}", role=name)
+    *_, (root, top) = retrievers = list(retrievers_of(search.retriever))
+    leaves = {name: _leaf_query(plan.search) for name, plan in retrievers if plan.search}
+    missed = {name: rejections(query, suspect) for name, query in leaves.items()}
+    yield from (Rejection("a match", "", causes, name) for name, causes in missed.items() if causes)
+    if not all(missed.values()):
+        least = "" if top.model.min_score is None else f", scoring at least {top.model.min_score:g}"
+        yield Rejection(f"a place among the best {top.window}{least}", role=root)
+
+
+def _leaf_query(search: CompiledSearch) -> Query:
+    return search.knn[0].query if search.knn else search.query
 
 
 def _verdict(winner: Standing, loser: Standing) -> str:

@@ -104,6 +104,8 @@ class Inquiry:
         if "_explanation" in hit:
             return Standing(id, address, rank, hit["_explanation"], True)
         (explanation,) = fleet.shards[address.place].explain([address.doc])
+        while not rank and explanation.details and explanation.details[-1].description == "primaryWeight":
+            explanation = explanation.details[0]  # A rescorer wraps even what does not match.
         return Standing(id, address, rank, plain(explanation.to_json()), explanation.matched, hit.get("sort"))
 
     @property

@@ -14,6 +14,7 @@ from esplan.planner.queries.knn import Knn
 from esplan.planner.queries.phrase_prefix import PhrasePrefix
 from esplan.planner.queries.scripted import Covering, ScriptFilter, ScriptScore
 from esplan.planner.queries.spans import Span
+from esplan.planner.text.blending import Blended
 from esplan.planner.tree import Query
 from esplan.runtime.pages import Table, branches, count
 
@@ -90,7 +91,11 @@ def _bool(query: tree.Bool, suspect: Suspect) -> Iterator[Rejection]:
             if not any(isinstance(node, Nested) for node in clause.walk())
             else ""
         )
-        yield Rejection(f"not {suspect.name(clause)}", held or "a match", role="must_not")
+        yield Rejection(
+            f"not {suspect.name(clause)}",
+            held or (suspect.id if isinstance(clause, tree.Ids) else "a match"),
+            role="must_not",
+        )
     if needed := query.min_should_match or int(not (query.must or query.filter)):
         yield from _shortfall(query.should, needed, suspect)
 
@@ -108,6 +113,11 @@ def _shortfall(clauses: Sequence[Query], needed: int, suspect: Suspect) -> Itera
 @_reasons.register
 def _dis_max(query: tree.DisMax, suspect: Suspect) -> Iterator[Rejection]:
     return _shortfall(query.queries, 1, suspect)
+
+
+@_reasons.register
+def _blended(query: Blended, suspect: Suspect) -> Iterator[Rejection]:
+    return _shortfall(query.terms, 1, suspect)
 
 
 @_reasons.register
@@ -167,13 +177,12 @@ def _join(query: Join, suspect: Suspect) -> Iterator[Rejection]:
 
 @_reasons.register
 def _nearest(query: Knn, suspect: Suspect) -> Iterator[Rejection]:
-    if query.filter and (filtered := rejections(query.filter, suspect, "filter")):
-        yield from filtered
-    else:
-        yield too_far(query, suspect)
+    filters = [(query.filter, suspect), (query.parent_filter, suspect.parent or suspect)]
+    filtered = [each for filter, row in filters if filter for each in rejections(filter, row, "filter")]
+    yield from filtered or [too_far(query, suspect)]
 
 
 def too_far(query: Knn, suspect: Suspect) -> Rejection:
     near = "" if query.least_similarity is None else f", with a similarity of {query.least_similarity:g}"
-    held = "a vector that is further away" if suspect.matches(tree.Exists(query.field)) else "no vector"
+    held = "a vector that is further away" if suspect.has_vector(query.field) else "no vector"
     return Rejection(f"a place among the {query.k} nearest in {query.field}{near}", held)

@@ -41,6 +41,7 @@ class Suspect:
     id: str
     source: Json
     level: str | None = None
+    parent: Suspect | None = None
 
     @classmethod
     def at(cls, searcher: Searcher, doc: int) -> Self:
@@ -60,7 +61,12 @@ class Suspect:
     def objects(self, path: str) -> list[Suspect]:
         rows = children_of(self.leaf.segment, np.array([self.row], np.int32), self.level, path)[0]
         pairs = zip(rows.tolist(), objects_at(self.source, path), strict=False)
-        return [replace(self, row=row, source={path: source}, level=path) for row, source in pairs]
+        return [
+            replace(self, row=row, source={path: source}, level=path, parent=self) for row, source in pairs
+        ]
+
+    def has_vector(self, field: str) -> bool:
+        return any(values_at(self.source, field))
 
     def name(self, query: Query) -> str:
         return readable(query, self.searcher.mapping)

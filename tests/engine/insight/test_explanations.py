@@ -60,6 +60,7 @@ def causes(index, body, id="a"):
             {"span_first": {"match": {"span_term": {"text": "fox"}}, "end": 1}},
             [("spanFirst(text:fox, 1)", PLACES)],
         ),
+        ({"multi_match": {"query": "z", "type": "cross_fields", "fields": "text"}}, [("text:z", TOKENS)]),
         ({"wildcard": {"text": "z*"}}, [("text:z*", TOKENS)]),
         ({"term": {"tag": "too long"}}, [("tag:too long", "no value within ignore_above (5)")]),
         ({"term": {"ip": "10.1.0.0/16"}}, [("ip:[10.1.0.0 TO 10.1.255.255]", '"10.0.0.1"')]),
@@ -91,6 +92,7 @@ def test_the_clause_that_rejects_a_document_is_named(index, query, expected):
     ("body", "asked"),
     [
         ({"post_filter": {"term": {"n": 3}}}, "n:[3 TO 3]"),
+        ({"query": QUICK, "rescore": {"query": {"rescore_query": FOX}}}, "text:quick"),
         ({"min_score": 2}, "a score of at least 2"),
         ({"collapse": {"field": "n"}}, "the best hit of each group"),
         ({"sort": "n", "search_after": [7]}, "a place after the given sort values"),
