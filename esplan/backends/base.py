@@ -11,13 +11,16 @@ from esplan.engine.search.checks import check_request
 from esplan.engine.search.coordinator import empty_response, total_of
 from esplan.engine.search.options import DEFAULT_OPTIONS, SearchOptions
 from esplan.executor.aggregations import Partial, reduce
+from esplan.grammar.base import INT_MAX
 from esplan.grammar.request import parse_request
 from esplan.planner.fetch import FetchPlan, compile_fetch
 from esplan.planner.form import CompiledForm, Refusal
 from esplan.planner.tree import Value
 from esplan.runtime.clock import Clock
 from esplan.runtime.json import Json, plain
+from esplan.schema.fields import FieldType
 from esplan.schema.mapping import Mapping
+from esplan.schema.retrieval import FieldReader
 
 __all__ = ["Backend", "CompiledForm", "Found", "Hit", "Refusal", "require_supported", "search"]
 
@@ -74,7 +77,10 @@ def search(
     has_best = form.size and (found.hits or form.start) and (form.track_scores or not form.sort)
     response = empty_response(total, found.max_score if has_best else None)
     fetch = compile_fetch(request, ctx)
-    response["hits"]["hits"] = [_shown(hit, backend.name, form, fetch) for hit in found.hits]
+    limited = [field for field in backend.mapping.fields.values() if field.ignore_above < INT_MAX]
+    response["hits"]["hits"] = [
+        _shown(hit, backend.name, form, fetch) | _ignored(hit, limited) for hit in found.hits
+    ]
     if isinstance(partial := found.aggregations, Partial):
         response["aggregations"] = reduce(partial.plan, [partial], options.typed_keys)
     elif partial is not None:
@@ -86,6 +92,11 @@ def require_supported(form: CompiledForm, supports: Collection[type | str]) -> N
     for node in form.nodes():
         if (node if isinstance(node, str) else type(node)) not in supports:
             raise Refusal(node, "this backend does not support it")
+
+
+def _ignored(hit: Hit, limited: Sequence[FieldType]) -> Json:
+    names = sorted(each.name for each in limited if FieldReader("", each, each.parse).values(hit.source)[1])
+    return {"_ignored": names} if names else {}
 
 
 def _shown(hit: Hit, index: str, form: CompiledForm, fetch: FetchPlan) -> Json:

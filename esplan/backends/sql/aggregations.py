@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from esplan.backends.sql.dialects import all_of, any_of, negation
-from esplan.backends.sql.groupings import Group, Grouping, read
+from esplan.backends.sql.groupings import Group, Grouping, Joins, read
 from esplan.backends.sql.hits import Key, behind, ordered
 from esplan.backends.sql.queries import condition
 from esplan.backends.sql.rounding import ZONES_KNOWN
@@ -119,7 +119,7 @@ def _fixed_buckets(node: Aggregation, outer: Grouping, tests: Sequence[str]) -> 
     bucket = outer.target.write.alias("bucket")
     numbers = ", ".join(f"({number})" for number in range(len(tests)))
     passes = " ".join(f"WHEN {number} THEN {test}" for number, test in enumerate(tests))
-    join = f" CROSS JOIN (VALUES {numbers}) AS {bucket}(number)"
+    join = Joins(clauses=f" CROSS JOIN (VALUES {numbers}) AS {bucket}(number)")
     inner = outer.narrowed(node, [f"CASE {bucket}.number {passes} END"], join, [f"{bucket}.number"])
     subs = plan_subs(node, inner)
 
@@ -138,22 +138,30 @@ def _filters(node: filters.Filters, outer: Grouping) -> Planned:
 
 @plan.register
 def _ranges(node: Ranges, outer: Grouping) -> Planned:
-    write, reading = outer.target.write, read(outer.target, node.source, node)
+    target, source = outer.target, node.source
+    reading = read(target, source, node)
 
     def holds(interval: Interval) -> str:
-        ends = [
-            (operator, end)
-            for operator, end in ((">=", interval.low), ("<", interval.high))
+        ends = zip((">=", "<"), (interval.low, interval.high), strict=True)
+        tests = [
+            f"{operator} {target.write.value(float(end), 'DOUBLE')}"
+            for operator, end in ends
             if end is not None
         ]
-        number = write.cast(reading.value, "DOUBLE")
-        tests = [f"{number} {operator} {write.value(float(end), 'DOUBLE')}" for operator, end in ends]
-        test = all_of(tests or [f"{reading.value} IS NOT NULL"])
-        return (
-            f"EXISTS (SELECT 1 FROM (SELECT 1) AS _one{reading.joins} WHERE {test})"
-            if reading.joins
-            else test
-        )
+
+        def within(value: str) -> str:
+            return all_of(
+                [f"{target.write.cast(value, 'DOUBLE')} {test}" for test in tests or ["IS NOT NULL"]]
+            )
+
+        if not (reading.multiplies and source.field):
+            return within(reading.value)
+        values, choices = target.values(source.field, node), []
+        if source.missing is not None:
+            choices.append(
+                all_of([negation(values.present()), within(target.write.value(source.missing, "DOUBLE"))])
+            )
+        return any_of([values.any(within), *choices])
 
     return _fixed_buckets(node, outer, list(map(holds, node.intervals)))
 
@@ -199,9 +207,11 @@ def _composite(node: Composite, outer: Grouping) -> Planned:
     keys = [Key(reading.value, reading.type, part.descending, part.missing_last) for part, reading in pairs]
     tests = [f"{reading.value} IS NOT NULL" for part, reading in pairs if not part.missing_bucket]
     tests += [behind(outer.target, keys, node.after)] if node.after else []
-    inner = outer.narrowed(node, tests, "".join(each.joins for each in readings), [key.value for key in keys])
+    inner = outer.narrowed(
+        node, tests, Joins.of(*(each.joins for each in readings)), [key.value for key in keys]
+    )
     order = ", ".join(ordered(f"key{at}", key.descending, key.nulls_last) for at, key in enumerate(keys))
-    inner.cut = lambda sql: f"{sql} ORDER BY {order} LIMIT {node.size}"
+    inner.cut = lambda sql: f"{sql}\nORDER BY {order} LIMIT {node.size}"
     subs = plan_subs(node, inner)
 
     def collect(groups: Sequence[Group]) -> Buckets:

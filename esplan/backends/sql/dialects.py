@@ -22,17 +22,31 @@ _MARK = "\0"  # It stands around a value's number, since no name can hold it.
 _MARKED = re.compile(f"{_MARK}([0-9]+){_MARK}")
 _SLOT = re.compile(r"\bslot_([0-9])\b")
 
-# Where sqlglot's own translation would round, or depend on the session's time zone.
+# Where sqlglot's own translation would round, depend on the session's time zone, or be slow.
+# Those for arrays take a name for an element, the array, and an expression of the element.
 _IDIOMS = {
     "duckdb": {
         # EPOCH_MS rounds to the nearest, and `//` towards zero, so the dividend is made positive.
         "millis": f"((EPOCH_US({{0}}) + {10**18}) // 1000 - {10**15})",
         "start_of": "EPOCH_MS(DATE_TRUNC({0}, EPOCH_MS({1})))",
+        # A correlated subquery takes DuckDB a hundred times as long as a function of a list.
+        "element": "{0}",
+        "any": "LEN([1 FOR {0} IN {1} IF {2}]) > 0",
+        "element_among": "LIST_CONTAINS({1}, {0})",
+        "min": "LIST_MIN([{2} FOR {0} IN {1}])",
+        "max": "LIST_MAX([{2} FOR {0} IN {1}])",
+        "distinct": "LIST_UNIQUE([{2} FOR {0} IN {1}])",
     },
     "postgres": {
         "millis": "CAST(FLOOR(EXTRACT(EPOCH FROM {0}) * 1000) AS BIGINT)",
         "start_of": "1000 * CAST(EXTRACT(EPOCH FROM "
         "DATE_TRUNC({0}, TO_TIMESTAMP(FLOOR({1} / 1000.0)), 'UTC')) AS BIGINT)",
+        "element": "{0}.element",
+        "any": "EXISTS (SELECT 1 FROM UNNEST({1}) AS {0}(element) WHERE {2})",
+        "element_among": "{0} = ANY({1})",
+        "min": "(SELECT MIN({2}) FROM UNNEST({1}) AS {0}(element))",
+        "max": "(SELECT MAX({2}) FROM UNNEST({1}) AS {0}(element))",
+        "distinct": "(SELECT COUNT(DISTINCT {2}) FROM UNNEST({1}) AS {0}(element))",
     },
 }
 

@@ -51,41 +51,42 @@ class Values:
 
     def single(self) -> str:
         """The one value of a column that is not an array."""
-        return self._without_nan(self._read(self._stored))
+        return self._value(self._stored)
 
     def elements(self) -> tuple[str, str]:
         """For an array: an item of FROM with a row for each element, and the element's value."""
         alias = self.write.alias("each")
-        return f"UNNEST({self._stored}) AS {alias}(element)", self._without_nan(
-            self._read(f"{alias}.element")
-        )
+        return f"UNNEST({self._stored}) AS {alias}(element)", self._value(f"{alias}.element")
+
+    def listed(self, key: Callable[[str], str]) -> str:
+        """For an array of DuckDB's: a list of the keys of its values."""
+        value = self._value(alias := self.write.alias("each"))
+        return f"[{key(value)} FOR {alias} IN {self._stored} IF {value} IS NOT NULL]"
 
     def any(self, test: Callable[[str], str]) -> str:
         """Whether a value passes the test, which NaN must fail. The bare column lets an index serve."""
-        if not self.many:
-            return test(self._read(self._stored))
-        rows, value = self.elements()
-        return f"EXISTS (SELECT 1 FROM {rows} WHERE {test(value)})"
+        return self.of_array("any", test) if self.many else test(self._read(self._stored))
 
-    def each_row(self, function: str) -> str:
-        """An aggregate, such as `MIN({0})`, of the elements of an array."""
-        rows, value = self.elements()
-        return f"(SELECT {function.format(value)} FROM {rows})"
+    def of_array(self, idiom: str, of_value: Callable[[str], str] = str) -> str:
+        alias = self.write.alias("each")
+        value = self._value(self.write.idiom("element", alias))
+        return self.write.idiom(idiom, alias, self._stored, of_value(value))
 
     def present(self) -> str:
-        return self.any(lambda value: f"{self._without_nan(value)} IS NOT NULL")
+        return self.any("{} IS NOT NULL".format) if self.many else f"{self.single()} IS NOT NULL"
 
     def constant(self, value: Value) -> str:
         return self.write.value(value, self.type)
 
     def among(self, values: Sequence[Value]) -> str:
         if len(values) == 1:
-            test = f"= {self.constant(values[0])}"
+            sought, test = self.constant(values[0]), "{0} = {1}"
         else:
-            test = f"= ANY({self.write.value(list(values), f'{self.type}[]')})"
+            sought = self.write.value(list(values), f"{self.type}[]")
+            test = self.write.idiom("element_among", "{0}", "{1}") if self.many else "{0} = ANY({1})"
         # An index serves only the collation of its own column.
         own_collation = in_byte_order("") if self.column.equal_as_bytes else ""
-        return self.any(lambda value: f"{value.removesuffix(own_collation)} {test}")
+        return self.any(lambda value: test.format(value.removesuffix(own_collation), sought))
 
     def between(self, low: Any, high: Any, include_low: bool, include_high: bool) -> str:
         if self.field.kind == "date" and self.column.type in _TIMESTAMPS and not self.many:
@@ -118,8 +119,9 @@ class Values:
             return write.cast(write.cast(stored, "REAL") if field.type == "float" else stored, "DOUBLE")
         return stored
 
-    def _without_nan(self, value: str) -> str:
+    def _value(self, stored: str) -> str:
         """Data frames write NaN for a missing number, and no document can hold one."""
+        value = self._read(stored)
         return f"NULLIF({value}, 'NaN')" if self.type == "DOUBLE" else value
 
     def _kept(self, text: str) -> str:

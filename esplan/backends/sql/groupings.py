@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from esplan.backends.sql.dialects import Statement, all_of
-from esplan.backends.sql.fields import in_byte_order
+from esplan.backends.sql.fields import ROW, in_byte_order
 from esplan.backends.sql.queries import Target
 from esplan.backends.sql.rounding import Rounded, rounded
 from esplan.planner.aggregations.rounding import DateSteps, NumberSteps, Steps
@@ -20,6 +20,27 @@ Group: TypeAlias = tuple[Any, ...]  # A key for each of the aggregations around,
 _SQL_TYPES = {"keyword": "TEXT", "double": "DOUBLE", "unsigned_long": "DECIMAL(20, 0)"}
 
 
+class Joins(NamedTuple):
+    """What FROM needs besides the table: lists that are spread into rows, and then JOIN clauses."""
+
+    spread: tuple[str, ...] = ()
+    clauses: str = ""
+
+    @classmethod
+    def of(cls, *parts: Joins) -> Joins:
+        return cls(
+            tuple(each for part in parts for each in part.spread), "".join(part.clauses for part in parts)
+        )
+
+    def around(self, rows: str) -> str:
+        for column in self.spread:
+            rows = f"(SELECT *, {column} FROM {rows}) AS {ROW}"
+        return rows + self.clauses
+
+
+NO_JOINS = Joins()
+
+
 @dataclass(eq=False)
 class Grouping:
     """Its statement gives the `keys`, `doc_count` and the `measures`. Running it fills in `rows`."""
@@ -27,7 +48,7 @@ class Grouping:
     target: Target
     purpose: str
     conditions: tuple[str, ...]
-    joins: str = ""
+    joins: Joins = NO_JOINS
     keys: tuple[str, ...] = ()
     family: list[Grouping] = field(default_factory=list)
     """All those of the request, parents first."""
@@ -38,11 +59,13 @@ class Grouping:
     """By its keys, the rest of each row."""
 
     def narrowed(
-        self, node: Aggregation, conditions: Sequence[str], joins: str = "", keys: Sequence[str] = ()
+        self, node: Aggregation, conditions: Sequence[str], joins: Joins = NO_JOINS, keys: Sequence[str] = ()
     ) -> Grouping:
         purpose = f"{self.purpose}>{node.name}" if self.purpose else node.name
         all_conditions, all_keys = (*self.conditions, *conditions), (*self.keys, *keys)
-        inner = Grouping(self.target, purpose, all_conditions, self.joins + joins, all_keys, self.family)
+        inner = Grouping(
+            self.target, purpose, all_conditions, Joins.of(self.joins, joins), all_keys, self.family
+        )
         self.family.append(inner)
         return inner
 
@@ -62,8 +85,8 @@ class Grouping:
             f"{each} AS {each.partition('(')[0].lower()}{place}" for place, each in enumerate(self.measures)
         ]
         sql = f"SELECT {', '.join([*keys, 'COUNT(*) AS doc_count', *measures])}"
-        sql += f" FROM {self.target.rows}{self.joins} WHERE {all_of(self.conditions)}"
-        sql += f" GROUP BY {', '.join(str(place + 1) for place in range(len(keys)))}" if keys else ""
+        sql += f"\nFROM {self.joins.around(self.target.rows)}\nWHERE {all_of(self.conditions)}"
+        sql += f"\nGROUP BY {', '.join(str(place + 1) for place in range(len(keys)))}" if keys else ""
         purpose = f"the aggregation {self.purpose}" if self.purpose else "the outermost metrics"
         return self.target.write.statement(purpose, self.cut(sql) if self.cut else sql)
 
@@ -73,7 +96,7 @@ class Reading(NamedTuple):
 
     value: str
     type: str
-    joins: str = ""
+    joins: Joins = NO_JOINS
     multiplies: bool = False
 
 
@@ -95,14 +118,21 @@ def read(
     key_type = "DOUBLE" if isinstance(steps, NumberSteps) else "BIGINT" if steps else type
     if not (values and values.many):
         single = key(values.single() if values else "NULL")
-        return Reading(single.key, key_type, single.join)
-    (rows, element), alias = values.elements(), write.alias("values")
-    each, absent = key(element), key("NULL") if source.missing is not None else None
-    listed = f"SELECT {'DISTINCT ' * distinct}{each.key} AS value FROM {rows}{each.join}"
-    listed += f" WHERE {element} IS NOT NULL"
-    joins, value = f" LEFT JOIN LATERAL ({listed}) AS {alias} ON TRUE", f"{alias}.value"
-    if absent:
-        joins, value = joins + absent.join, f"COALESCE({value}, {absent.key})"
+        return Reading(single.key, key_type, Joins(clauses=single.join))
+    alias, absent = write.alias("values"), key("NULL")
+    if write.dialect == "duckdb" and not absent.join:  # Its lateral joins are many times slower.
+        keys = values.listed(lambda value: key(value).key)
+        keys = f"LIST_DISTINCT({keys})" if distinct else keys
+        joins = Joins((f"UNNEST(CASE WHEN {values.present()} THEN {keys} ELSE [NULL] END) AS {alias}",))
+        value = f"{ROW}.{alias}"
+    else:
+        rows, element = values.elements()
+        each = key(element)
+        keys = f"SELECT {'DISTINCT ' * distinct}{each.key} AS value FROM {rows}{each.join}"
+        joins = Joins(clauses=f" LEFT JOIN LATERAL ({keys} WHERE {element} IS NOT NULL) AS {alias} ON TRUE")
+        value = f"{alias}.value"
+    if source.missing is not None:
+        joins, value = Joins.of(joins, Joins(clauses=absent.join)), f"COALESCE({value}, {absent.key})"
     return Reading(in_byte_order(value) if key_type == "TEXT" else value, key_type, joins, True)
 
 

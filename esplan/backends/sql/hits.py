@@ -62,7 +62,7 @@ class Matches:
         where = self._shown
         if form.search_after:
             where = all_of([where, behind(target, keys, form.search_after)])
-        sql = f"SELECT {', '.join(selected)} FROM {target.rows} WHERE {where} ORDER BY {', '.join(order)}"
+        sql = f"SELECT {', '.join(selected)}\nFROM {target.rows}\nWHERE {where}\nORDER BY {', '.join(order)}"
         sql += f" LIMIT {form.size} OFFSET {form.start}" if form.start else f" LIMIT {form.size}"
         return target.write.statement("the hits", sql)
 
@@ -86,7 +86,7 @@ class Matches:
             raise Refusal(key, f"SQL does not turn [{key.field}] into [{key.type}] as Elasticsearch does")
         if values.many and key.mode not in ("min", "max"):
             raise Refusal(key, "of an array's values only the least or the greatest can be taken")
-        value = values.each_row(f"{key.mode.upper()}({{0}})") if values.many else values.single()
+        value = values.of_array(key.mode) if values.many else values.single()
         return value if type == "TEXT" else write.cast(value, type)
 
 

@@ -33,7 +33,7 @@ def _term(node: tree.Term, target: Target, boost: float) -> str:
             node, f"[{node.field}] is scored by lengths or frequencies", help="put it in a `filter`"
         )
     holders = f"COUNT(*) FILTER (WHERE {values.present()})"
-    terms = f"SUM({values.each_row('COUNT(DISTINCT {0})')})" if values.many else holders
+    terms = f"SUM({values.of_array('distinct')})" if values.many else holders
     counts = {
         "matches": f"COUNT(*) FILTER (WHERE {condition(node, target)})",
         "holders": holders,

@@ -10,7 +10,7 @@ from itertools import compress
 import numpy as np
 
 from esplan.backends.sql.aggregations import Planned, buckets_of, coded, indexed, plan, plan_subs
-from esplan.backends.sql.groupings import Group, Grouping, Reading, read
+from esplan.backends.sql.groupings import NO_JOINS, Group, Grouping, Reading, read
 from esplan.backends.sql.hits import ordered
 from esplan.executor.aggregations.base import Piece
 from esplan.executor.aggregations.buckets import Buckets, Merged
@@ -35,7 +35,7 @@ class _TermsPlan:
         self._inner = outer.narrowed(node, *own)
         self._whole_table = None
         if node.thresholds.min_doc_count == 0:
-            self._whole_table = replace(outer, conditions=(), joins="", keys=()).narrowed(node, *own)
+            self._whole_table = replace(outer, conditions=(), joins=NO_JOINS, keys=()).narrowed(node, *own)
             self._whole_table.purpose += ": all terms"
         elif not (self._by_metric or node.key_filter or node.thresholds.shard_min_doc_count > 1):
             self._inner.cut = self._leading
@@ -43,23 +43,21 @@ class _TermsPlan:
 
     def _leading(self, sql: str) -> str:
         *parents, key = (f"key{place}" for place in range(len(self._inner.keys)))
-        partition = f"PARTITION BY {', '.join(parents)}" if parents else ""
+        partition = f"PARTITION BY {', '.join(parents)} " if parents else ""
         order = ", ".join(
             ordered(key if each.path.output == "_key" else "doc_count", each.descending)
             for each in self._node.order
         )
         of_all, place = (
             f"SUM(doc_count) OVER ({partition})",
-            f"ROW_NUMBER() OVER ({partition} ORDER BY {order})",
+            f"ROW_NUMBER() OVER ({partition}ORDER BY {order})",
         )
-        ranked = f"SELECT *, {of_all} AS of_all, {place} AS place FROM ({sql}) AS _groups"
+        ranked = f"SELECT *, {of_all} AS of_all, {place} AS place FROM (\n{sql}\n) AS _groups"
         thresholds = self._node.thresholds
         # Terms past `size` only matter to the figures that say what was left out.
         is_plain = thresholds.min_doc_count == 1 and self._node.order[0] == BY_COUNT
         leading = f"place <= {thresholds.size if is_plain else thresholds.shard_size}"
-        return (
-            f"SELECT * FROM ({ranked}) AS _ranked WHERE {leading} ORDER BY {', '.join([*parents, 'place'])}"
-        )
+        return f"SELECT * FROM (\n{ranked}\n) AS _ranked WHERE {leading} ORDER BY {', '.join([*parents, 'place'])}"
 
     def collect(self, parents: Sequence[Group]) -> Buckets:
         node, inner, thresholds = self._node, self._inner, self._node.thresholds
