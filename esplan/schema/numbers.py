@@ -4,7 +4,7 @@ import math
 import re
 import struct
 from decimal import Decimal
-from typing import Any
+from typing import Any, SupportsFloat
 
 from esplan.runtime.errors import EsplanError
 
@@ -58,14 +58,14 @@ def shortest_float32(value: float) -> float:
     return next((short for n in range(1, 10) if float32(short := float(f"{value:.{n}g}")) == value), value)
 
 
-def java_float(value: float) -> str:
+def java_float(value: SupportsFloat) -> str:
     """As `Float.toString` prints it."""
-    return java_double(shortest_float32(value))
+    return java_double(shortest_float32(float(value)))
 
 
-def java_double(value: float) -> str:
+def java_double(number: SupportsFloat) -> str:
     """As `Double.toString` prints it."""
-    value = float(value)
+    value = float(number)
     if not math.isfinite(value):
         return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
     if value == 0 or 1e-3 <= abs(value) < 1e7:

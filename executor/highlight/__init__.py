@@ -16,6 +16,7 @@ from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 from esplan.runtime.patience import spend
 from esplan.schema.analysis.values import field_texts
+from esplan.schema.fields import FieldType
 
 _HIGHLIGHTERS = {"unified": unified.highlight, "plain": plain.highlight, "fvh": fvh.highlight}
 _STEPS_PER_CHARACTER = 100
@@ -35,14 +36,29 @@ def highlight_hits(
         if not finders and field.style.no_match_size <= 0:
             continue
         met = _conditions_met(field, searcher, docs)
-        for hit, source in enumerate(sources):
-            if texts := field_texts(field.field, source):
+        for hit, texts in enumerate(_texts(field.field, searcher, docs, sources)):
+            if texts:
                 _check_length(field, texts, searcher, int(docs[hit]))
                 unmet = [condition for condition, flags in met.items() if not flags[hit]]
                 own = [finder.without(unmet) for finder in finders] if unmet else finders
                 if fragments := _HIGHLIGHTERS[field.style.type](field, texts, own):
                     results[hit][field.name] = fragments
     return results
+
+
+def _texts(
+    field: FieldType, searcher: Searcher, docs: Sequence[int] | Array, sources: Sequence[Json]
+) -> list[list[str]]:
+    if not field.runtime:
+        return [field_texts(field, source) for source in sources]
+    from esplan.executor.scripts.columns import runtime_column
+
+    texts: list[list[str]] = [[] for _ in sources]
+    for leaf, rows, places in searcher.by_leaf(np.asarray(docs)):
+        column = runtime_column(searcher, leaf, field, rows)
+        for row, place in zip(rows.tolist(), places.tolist(), strict=True):
+            texts[place] = [value.decode() for value in column.values_of(row)]
+    return texts
 
 
 def _expanded(clauses: Sequence[Clause], searcher: Searcher) -> list[Clause]:

@@ -148,7 +148,7 @@ def _explain(query: FunctionScore, run: Run, row: int, score: np.float32 | None)
 
 def explain_min_score(min_score: float | None, result: Explanation) -> Explanation:
     if result.matched and min_score is not None and min_score > np.float32(result.value):
-        got = f"expected at least {java_float(min_score)} but got {java_float(float(result.value))}"
+        got = f"expected at least {java_float(min_score)} but got {java_float(result.value)}"
         return no_match(f"Score value is too low, {got}", result)
     return result
 

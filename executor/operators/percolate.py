@@ -32,8 +32,9 @@ class _Candidates:
 
     def __init__(self, query: Percolate, outer: Searcher) -> None:
         may_block()
-        self.field, self.mapping = query.field, outer.mapping
         self.searcher = searcher_over(query.documents, outer.mapping, outer.index, outer.now)
+        takes_new_fields = outer.mapping.settings["percolator.map_unmapped_fields_as_text"]
+        self.field, self.mapping = query.field, self.searcher.mapping if takes_new_fields else outer.mapping
         (self.leaf,) = self.searcher.leaves
         segment = self.leaf.segment
         self.terms = {

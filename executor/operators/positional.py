@@ -71,7 +71,7 @@ def _explain_span(span: Span, run: Run, row: int, score: np.float32 | None) -> E
     if run.operator.weight is None:
         return match(0.0, f"match {span} in {row} without score")
     rows, (freq,) = _span_frequencies(span, _places(run, row))
-    frequency = match(freq, f"phraseFreq={java_float(float(freq))}")
+    frequency = match(freq, f"phraseFreq={java_float(freq)}")
     parts = bm25.explain_score(run.operator.weight, score, frequency, int(_norms(span, run, rows)[0]))
     return bm25.explain_weight(span, row, parts)
 

@@ -172,9 +172,10 @@ def _select(mode: str, places: Array, distances: F64, count: int) -> F64:
         return sums if mode == "sum" else sums / np.maximum(counts, 1)
     ordered = np.append(distances[np.lexsort((distances, places))], 0)
     first = starts_of(counts)[:-1]
-    middles = {"min": (0, 0), "max": (counts - 1, counts - 1), "median": ((counts - 1) // 2, counts // 2)}
-    low, high = middles[mode]
-    return np.where(counts > 0, (ordered[first + low] + ordered[first + high]) / 2, 0)
+    last = first + counts - 1
+    middle = (first + last) // 2, (first + last + 1) // 2
+    low, high = {"min": (first, first), "max": (last, last), "median": middle}[mode]
+    return np.where(counts > 0, (ordered[low] + ordered[high]) / 2, 0)
 
 
 @explain.register

@@ -63,7 +63,7 @@ class Options:
 
     def texts(self, key: str, default: Sequence[str] = ()) -> list[str]:
         """A list, or one string with commas."""
-        value = self.values[key] if key in self else default
+        value: Any = self.values[key] if key in self else default
         if isinstance(value, list | tuple):
             return [as_text(item) for item in value]
         return [item.strip() for item in as_text(value).split(",") if item]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from esplan.runtime.errors import EsplanError
 from tests.executor.operators.indices import hits, index_of, matched, refusal, scores
 
 TEXT = {"type": "text"}
@@ -73,3 +74,28 @@ def test_a_stored_query_scores_as_in_an_index_of_the_document_alone(alerts):
     alone = scores(index_of({"body": TEXT}, [document]), {"match_phrase": {"body": "red fox"}})
     assert scores(alerts, {"percolate": {"field": "query", "document": document}})[1] == alone[0]
     assert "failed to parse" in refusal(alerts, {"percolate": {"field": "query", "document": {"n": "x"}}})
+
+
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [
+        ({"term": {"unmapped": "x"}}, "No field mapping can be found"),
+        ({"range": {"n": {"gt": "many"}}}, "many"),
+        ({"terms": {"n": {"index": "a", "id": "1", "path": "n"}}}, "looks up a document"),
+    ],
+)
+def test_a_stored_query_that_cannot_run_fails_its_own_indexing(query, words):
+    index = index_of(
+        {"query": {"type": "percolator"}, "n": {"type": "long"}}, [{"query": {"term": {"n": 1}}}]
+    )
+    with pytest.raises(EsplanError, match=words):
+        index.bulk([{"_id": "1", "query": query}, {"_id": "2", "query": {"match_all": {}}}], refresh=True)
+    assert matched(index, {"percolate": {"field": "query", "document": {"n": 1}}}) == {0, 2}
+
+
+def test_a_setting_lets_a_stored_query_name_unmapped_fields():
+    settings = {"percolator.map_unmapped_fields_as_text": True}
+    index = index_of(
+        {"query": {"type": "percolator"}}, [{"query": {"match": {"new": "fox"}}}], settings=settings
+    )
+    assert matched(index, {"percolate": {"field": "query", "document": {"new": "a Fox"}}}) == {0}

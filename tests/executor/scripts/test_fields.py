@@ -115,3 +115,9 @@ def test_a_runtime_field_is_not_worked_out_where_other_clauses_exclude():
     }
     with pytest.raises(EsplanError):
         scores(dear, runtime_mappings=runtime)
+
+
+def test_highlighting_a_runtime_field():
+    body = {"query": {"term": {"label": "red-2"}}, "highlight": {"fields": {"label": {}}}, "size": 2}
+    hits = search(runtime_mappings=RUNTIME, **body)["hits"]["hits"]
+    assert [hit["highlight"] for hit in hits] == [{"label": ["<em>red-2</em>"]}] * 2
