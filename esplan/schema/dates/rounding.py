@@ -59,10 +59,16 @@ class Rounding:
         while done < len(instants):
             start = self.round(int(instants[done]))
             last = self._even_until(start, int(instants[-1]))
-            end = int(instants.searchsorted(min(self.next(last) - 1, 2**63 - 1), "right"))
+            until = min(self.next(last), self._turn_back(int(instants[done])))
+            end = max(int(instants.searchsorted(until - 1, "right")), done + 1)
             steps = instants[done:end].clip(max=last) - start
             starts[done:end], done = start + steps - steps % self.length, end
         return starts
+
+    def _turn_back(self, instant: int) -> int:
+        """When clocks go back within a day of `instant`, as they may into the day before. Else never."""
+        goes_back = self.length >= DAY and self.zone.offset(instant + DAY) < self.zone.offset(instant)
+        return self.zone.transition(instant, instant + DAY) if goes_back else 2**63
 
     def _even_until(self, start: int, limit: int) -> int:
         """An instant from `start` to `limit`, up to which buckets follow each other at exactly `length`."""

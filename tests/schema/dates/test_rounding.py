@@ -47,3 +47,11 @@ def test_edges_and_arrays_agree_with_rounding_one_by_one(interval, zone):
         assert all(rounding.round(start) == start for start in set(starts))
         assert rounding.round_all(np.array(instants)).tolist() == starts
         assert rounding.edges(instants[0], instants[-1])[:-1] == sorted(set(starts))
+
+
+@pytest.mark.parametrize("interval", ["day", "month"])
+@pytest.mark.parametrize("first", [0, 7, 8, 20])
+def test_arrays_follow_clocks_that_go_back_into_the_day_before(interval, first):
+    rounding, change = Rounding(interval, parse_zone("America/St_Johns")), millis("2009-11-01T02:31:00Z")
+    instants = list(range(change - 7 * MINUTE, change + 2 * HOUR, MINUTE))[first:]
+    assert rounding.round_all(np.array(instants)).tolist() == list(map(rounding.round, instants))
