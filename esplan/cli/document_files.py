@@ -1,4 +1,4 @@
-"""The file behind `--docs`: NDJSON, a JSON array, a `_bulk` body, an elasticdump file or a search response."""
+"""The file behind `--docs`: NDJSON, a JSON array, a `_bulk` body, an elasticdump file or a response."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""The file behind `--response`: what a cluster answered to a search with `explain` or `profile`, or to `_explain`."""
+"""The file behind `--response`: a cluster's reply to `_explain`, or to a search that explains or profiles."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
 
-from esplan.runtime.pages import Bar, Cell, Section, Table, holds_figures, printable
+from esplan.runtime.pages import Bar, Cell, Piece, Section, Table, holds_figures, printable
 
 _COLOURS = 10  # The classes `c0` and up of page.css.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -52,11 +52,12 @@ class _Writer:
     def _cell(self, cell: Cell) -> str:
         if isinstance(cell, str):
             return _text(cell)
-        pieces = "".join(
-            f'<span class="{self._colour(label)}" style="width:{min(length, 1):.2%}" title="{_text(label)}"></span>'
-            for label, length in cell.pieces
-        )
+        pieces = "".join(map(self._piece, cell.pieces))
         return f'<div class="bar"><i style="width:{cell.start:.2%}"></i>{pieces}</div>'
+
+    def _piece(self, piece: Piece) -> str:
+        colour, style = self._colour(piece.label), f"width:{min(piece.length, 1):.2%}"
+        return f'<span class="{colour}" style="{style}" title="{_text(piece.label)}"></span>'
 
     def _legend(self, table: Table) -> str:
         """Only stacked bars need one."""

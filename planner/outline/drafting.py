@@ -45,7 +45,7 @@ def draft_plan(
     shard_count: int | None = None,
     dfs: bool = False,
 ) -> Plan:
-    """`shards` is given the mapping with the request's runtime fields. `shard_count` is for where there are none."""
+    """`shards` gets the mapping with the request's runtime fields. Without it, `shard_count` stands in."""
     request, tokens = parse_request(body), list[Tokens]()
     with ctx.inside("runtime_mappings"):
         mapping = ctx.mapping.with_runtime(request.runtime_mappings or {})

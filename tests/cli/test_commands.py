@@ -79,6 +79,12 @@ def test_every_fault_of_a_request_gets_a_caret(command):
     ]
 
 
+def test_a_request_that_is_no_object_is_refused():
+    status, _, err = esplan(f"search - {BOOKS}", [])
+    assert status == 1
+    assert "--> <stdin>:1:1" in err
+
+
 @pytest.mark.parametrize(
     ("line", "fact"),
     [

@@ -141,7 +141,7 @@ def _verdict(winner: Standing, loser: Standing) -> str:
         against = brief(loser.sort) if loser.sort else "later ones"
         return f"Hits are sorted, and its values are {brief(winner.sort)} against {against}."
     if winner.sort or winner.explanation["value"] == loser.explanation["value"]:
-        return "They tie, so the lower shard comes first, and within a shard the document that was indexed first."
+        return "They tie, so the lower shard comes first, and within a shard the one indexed first."
     return f"It scores {_score(winner.explanation)} against {_score(loser.explanation)}."
 
 

@@ -58,6 +58,9 @@ class Inquiry:
     body: Json
     options: SearchOptions = DEFAULT_OPTIONS
 
+    def __post_init__(self) -> None:
+        parse_request(self.body)
+
     @cached_property
     def views(self) -> list[View]:
         if views := views_of(self.targets, self.options):

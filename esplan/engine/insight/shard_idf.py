@@ -34,9 +34,10 @@ def lint_with_data(inquiry: Inquiry, rules: Sequence[Rule] = (rule,)) -> list[Di
     own, other = (
         ", ".join(id for _, id in ranking[start : start + _HITS_NAMED]) for ranking in (local, shared)
     )
+    low, high, where = min(spreads[term]), max(spreads[term]), f" from rank {start + 1}" if start else ""
     message = (
-        f"the idf of `{term}` runs from {min(spreads[term]):.2f} to {max(spreads[term]):.2f} between shards, "
-        f"which reorders the hits{f' from rank {start + 1}' if start else ''}: [{own}], and under {DFS} [{other}]"
+        f"the idf of `{term}` runs from {low:.2f} to {high:.2f} between shards, "
+        f"which reorders the hits{where}: [{own}], and under {DFS} [{other}]"
     )
     at = ("retriever" if "retriever" in inquiry.body else "query",)
     return [Diagnostic("warning", rule.code, message, at, help=f"use one shard, or `search_type={DFS}`")]

@@ -72,7 +72,7 @@ class Suspect:
         return readable(query, self.searcher.mapping)
 
     def holdings(self, fields: Sequence[str], wanted: Sequence[str] = (), *, positions: bool = False) -> str:
-        """Tokens for text, and otherwise the values as they were written. Of many tokens, those like `wanted`."""
+        """Tokens for text, and otherwise the values as written. Of many tokens, those like `wanted`."""
         held = {name: self._holding(self.searcher.mapping.field(name), wanted, positions) for name in fields}
         return "; ".join(text if len(held) == 1 else f"{name}: {text}" for name, text in held.items())
 
