@@ -42,7 +42,7 @@ def inquiry_into(path: Path, setup: Setup) -> Iterator[Inquiry]:
     with setup.engine(file.mappings, request.index) as engine:
         mapping = setup.targets(engine, request.index)[0].index.mapping
         with diagnosed(request, mapping, rules) as warnings:
-            yield (inquiry := _inquiry(request, setup, engine))
+            yield (inquiry := inquiry_of(request, setup, engine))
             warnings += lint_with_data(inquiry, rules)
 
 
@@ -51,7 +51,7 @@ def reports_with_data(request: Request, setup: Setup, engine: Engine, rules: Seq
     from esplan.engine.insight.shard_idf import lint_with_data
 
     try:
-        inquiry = _inquiry(request, setup, engine)
+        inquiry = inquiry_of(request, setup, engine)
         inquiry.response()
         return list(map(request.report, lint_with_data(inquiry, rules)))
     except EsplanError as error:
@@ -96,7 +96,7 @@ def with_parameters(request: Request) -> tuple[Json, SearchOptions]:
     return body, search_options.search_options(call)
 
 
-def _inquiry(request: Request, setup: Setup, engine: Engine) -> Inquiry:
+def inquiry_of(request: Request, setup: Setup, engine: Engine) -> Inquiry:
     from esplan.engine.insight.inquiry import DFS, Inquiry
 
     body, options = with_parameters(request)

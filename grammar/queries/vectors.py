@@ -28,7 +28,7 @@ class KnnOptions(Model):
     """What the query, the section of a request and the retriever share."""
 
     field: str
-    query_vector: list[float] | str | None = None
+    query_vector: Annotated[list[float] | str, Field(union_mode="left_to_right")] | None = None
     query_vector_builder: QueryVectorBuilder | None = None
     k: Integer | None = None
     num_candidates: Integer | None = None

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from esplan.grammar.mappings import RankFeatureOptions, SparseVectorOptions
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from esplan.runtime.arrays import Array
 
 UNIT_TOLERANCE = 1e-3
-_LARGEST_SQUARE = 3.4e38
 _HEX = re.compile("(?:[0-9a-fA-F]{2})+")
 
 
@@ -67,7 +67,10 @@ class DenseVectorField(FieldType):
 
     def query_vector(self, value: Any) -> Array:
         """A request's vector, in any encoding, with the checks that a document's gets."""
-        numbers, dims = self._numbers(value), self.options.dims
+        numbers, dims = (
+            self._decoded(value) if isinstance(value, str) else _as_float32(value),
+            self.options.dims,
+        )
         if dims is not None and (found := len(numbers) * self._dims_per_item) != dims:
             raise EsplanError(
                 f"The query vector has a different number of dimensions [{found}] than the document "
@@ -90,8 +93,7 @@ class DenseVectorField(FieldType):
             raise EsplanError(
                 "Failed to parse object: expecting token of type [VALUE_NUMBER]", "parsing_exception"
             )
-        with np.errstate(over="ignore"):
-            return np.array(value, np.float32)
+        return _as_float32(value)
 
     def _decoded(self, text: str) -> Array:
         import numpy as np
@@ -111,8 +113,8 @@ class DenseVectorField(FieldType):
     def _checked(self, numbers: Array) -> Array:
         import numpy as np
 
-        square = float(np.square(numbers, dtype=np.float64).sum())
-        if not square < _LARGEST_SQUARE:
+        square = float(np.vdot(numbers, numbers))
+        if not math.isfinite(square):
             self._refuse_first(np.isnan(numbers), numbers, "do not support NaN values")
             self._refuse_first(np.isinf(numbers), numbers, "do not support infinite values")
             raise _bad_vector(
@@ -124,7 +126,7 @@ class DenseVectorField(FieldType):
             self._refuse_first(numbers % 1 != 0, numbers, "only support non-decimal values")
             self._refuse_first(abs(numbers + 0.5) > 128, numbers, "only support integers between [-128, 127]")
         similarity = self.options.similarity
-        if similarity == "cosine" and float32(square) == 0:
+        if similarity == "cosine" and square == 0:
             raise _bad_vector(
                 "The [cosine] similarity does not support vectors with zero magnitude.", numbers
             )
@@ -142,6 +144,18 @@ class DenseVectorField(FieldType):
             raise _bad_vector(
                 f"element_type [{kind}] vectors {rule} but found [{found}] at dim [{dim}];", numbers
             )
+
+
+def _as_float32(numbers: Sequence[float]) -> Array:
+    """`struct` reads a list three times as fast as NumPy does."""
+    import numpy as np
+
+    try:
+        return np.frombuffer(struct.pack(f"{len(numbers)}f", *numbers), np.float32)
+    except (OverflowError, struct.error):
+        return np.array(
+            [float32(number) if abs(number) < 1e39 else math.inf for number in numbers], np.float32
+        )
 
 
 def _bad_vector(reason: str, numbers: Array) -> EsplanError:

@@ -1,0 +1,1 @@
+"""Measuring how good the hits are: against ratings, or against an exact search."""
