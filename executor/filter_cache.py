@@ -45,7 +45,7 @@ class FilterCache:
             return bits
         self.account.misses += 1
         if worth_keeping:
-            bits = frozen(searcher.uncached().matching(plan, leaf, bitsets.full(leaf.segment.row_count)))
+            bits = frozen(searcher.unwatched().matching(plan, leaf, bitsets.full(leaf.segment.row_count)))
             self._bitsets.put(
                 key, bits, bits.nbytes + KEY_BYTES_PER_CHARACTER * len(str(plan.query)), self.account
             )

@@ -70,9 +70,10 @@ class Searcher:
     def statistics(self) -> ShardStatistics:
         return ShardStatistics(self)
 
-    def uncached(self) -> Searcher:
+    def unwatched(self) -> Searcher:
+        """With no cache and no profiler, for filling the cache."""
         searcher = copy(self)
-        searcher.filter_cache = None
+        searcher.filter_cache = searcher.profiler = None
         return searcher
 
     def expand(self, query: Query) -> Query:
