@@ -282,7 +282,8 @@ class Sampler(Random):
 
     def date_histogram(self, outermost: bool) -> Json:
         """Empty buckets are asked for only where they stay few."""
-        body = self.source(_DATE_FIELDS) | self.date_steps() | self.some(format="yyyy-MM-dd HH:mm XXX")
+        body = self.source(_DATE_FIELDS) | self.date_steps()
+        body |= {} if "missing" in body else self.some(format="yyyy-MM-dd HH:mm XXX")
         if outermost and body.get("calendar_interval") in ("quarter", "year"):
             return body | self.some(extended_bounds={"min": 0, "max": NOW})
         if outermost and self.chance(0.4):

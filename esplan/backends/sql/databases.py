@@ -22,7 +22,8 @@ SELECT a.attname,
 FROM pg_attribute a
 JOIN pg_type t ON t.oid = a.atttypid
 JOIN pg_type e
-  ON e.oid = CASE WHEN t.typtype = 'd' THEN t.typbasetype WHEN t.typcategory = 'A' THEN t.typelem ELSE t.oid END
+  ON e.oid = CASE WHEN t.typtype = 'd' THEN t.typbasetype
+                  WHEN t.typcategory = 'A' THEN t.typelem ELSE t.oid END
 LEFT JOIN pg_collation c ON c.oid = a.attcollation
 WHERE a.attrelid = CAST($1 AS regclass) AND a.attnum > 0 AND NOT a.attisdropped
 ORDER BY a.attnum

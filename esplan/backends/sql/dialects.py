@@ -96,7 +96,7 @@ class Writer:
 
         def fill(found: re.Match[str]) -> str:
             if self._inline:
-                return _literal(self._values[int(found[1])]).sql(self.dialect)
+                return str(_literal(self._values[int(found[1])]).sql(self.dialect))
             return f"${places.setdefault(int(found[1]), len(places) + 1)}"
 
         return Statement(purpose, _MARKED.sub(fill, sql), [self._values[number] for number in places])
@@ -135,6 +135,13 @@ def all_of(conditions: Sequence[str]) -> str:
 
 def any_of(conditions: Sequence[str]) -> str:
     return _joined(" OR ", conditions, "FALSE")
+
+
+def sum_of(terms: Sequence[str]) -> str:
+    """In halves, since a database limits the depth of an expression."""
+    if len(terms) < 2:
+        return next(iter(terms), "0")
+    return f"({sum_of(terms[: len(terms) // 2])} + {sum_of(terms[len(terms) // 2 :])})"
 
 
 def negation(condition: str) -> str:

@@ -7,7 +7,7 @@ import string
 from functools import singledispatch
 from typing import NamedTuple
 
-from esplan.backends.sql.dialects import Writer, all_of, any_of, negation
+from esplan.backends.sql.dialects import Writer, all_of, any_of, negation, sum_of
 from esplan.backends.sql.fields import ROW, Values, in_byte_order, reference
 from esplan.backends.sql.tables import Column, Table
 from esplan.grammar.automata.wildcards import WILDCARD_TOKEN
@@ -114,7 +114,7 @@ def _bool(node: tree.Bool, target: Target) -> str:
     if least == 1 or least > len(optional):
         required.append(any_of(optional) if least == 1 else "FALSE")
     elif least:
-        matching = " + ".join(f"CASE WHEN {each} THEN 1 ELSE 0 END" for each in optional)
+        matching = sum_of([f"CASE WHEN {each} THEN 1 ELSE 0 END" for each in optional])
         required.append(f"{matching} >= {least}")
     return all_of(required + [negation(condition(clause, target)) for clause in node.must_not])
 

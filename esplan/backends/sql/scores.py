@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import singledispatch
 
+from esplan.backends.sql.dialects import sum_of
 from esplan.backends.sql.queries import Target, condition
 from esplan.planner import tree
 from esplan.planner.form import Refusal
@@ -57,7 +58,7 @@ def _term(node: tree.Term, target: Target, boost: float) -> str:
 def _bool(node: tree.Bool, target: Target, boost: float) -> str:
     parts = [target.write.cast(score(clause, target, boost), "DOUBLE") for clause in node.must]
     parts += [_if_matching(clause, target, boost) for clause in node.should]
-    return target.write.cast(" + ".join(parts) or "0", "REAL")
+    return target.write.cast(sum_of(parts), "REAL")
 
 
 @score.register

@@ -57,7 +57,8 @@ class _TermsPlan:
         # Terms past `size` only matter to the figures that say what was left out.
         is_plain = thresholds.min_doc_count == 1 and self._node.order[0] == BY_COUNT
         leading = f"place <= {thresholds.size if is_plain else thresholds.shard_size}"
-        return f"SELECT * FROM (\n{ranked}\n) AS _ranked WHERE {leading} ORDER BY {', '.join([*parents, 'place'])}"
+        by_place = ", ".join([*parents, "place"])
+        return f"SELECT * FROM (\n{ranked}\n) AS _ranked WHERE {leading} ORDER BY {by_place}"
 
     def collect(self, parents: Sequence[Group]) -> Buckets:
         node, inner, thresholds = self._node, self._inner, self._node.thresholds

@@ -210,3 +210,9 @@ def test_a_refusal_names_the_node_and_its_path(body, node, at):
     with pytest.raises(Refusal, match=node) as refusal:
         to_sql(body, Table.assumed("t", Mapping.parse(MAPPINGS), arrays=ARRAYS), "duckdb")
     assert ".".join(map(str, refusal.value.at)).startswith(at)
+
+
+def test_a_bool_may_have_more_clauses_than_an_expression_has_levels(database):
+    should = [{"term": {"id": number}} for number in range(1100)]
+    with table(database, "id int", "(7), (2000)") as numbers:
+        assert ids(search(numbers, {"query": {"bool": {"should": should}}})) == ["7"]
