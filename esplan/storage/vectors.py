@@ -48,7 +48,7 @@ class Vectors:
     def of(cls, part: Json) -> Vectors:
         if "indexing" not in part:
             return cls(part["rows"], part["matrix"])
-        graph = Graph(part["links"], part["upper"], part["entry"]) if "links" in part else NO_GRAPH
+        graph = Graph(*map(part.__getitem__, Graph._fields)) if "links" in part else NO_GRAPH
         codes = Codes(part["values"], part["factors"])
         index = VectorIndex(Indexing(**part["indexing"]), part["centre"], codes, graph, part["wear"])
         return cls(part["rows"], part["matrix"], index)

@@ -8,7 +8,7 @@ from esplan.runtime.intrinsics import widen
 from esplan.runtime.kernel import kernel
 from esplan.storage.hnsw.codes import FACTORS, Codes, closeness, doubt, encode, fetch_code
 from esplan.storage.hnsw.heap import key_of, node_of, offer
-from esplan.storage.hnsw.walk import GAVE_UP, Graph, Scratch, descend, walk
+from esplan.storage.hnsw.walk import GAVE_UP, NO_NODE, Graph, Scratch, descend, next_allowed, walk
 
 AHEAD = 8  # How many codes a scan has on their way from memory.
 SPREAD = 6  # Rounding errors cancel: their sum passes SPREAD / sqrt(dims) of its bound once in a billion.
@@ -41,10 +41,10 @@ def find_candidates(
     if beam:
         start = descend(graph, codes, target, 0, graph.entry, 0)
         count, compared = walk(graph, codes, target, 0, 0, start, beam, rows, allowed, budget, scratch)
+        count = _list_best(graph, rows, allowed, count, k, scratch)
     walked = count >= k
     if walked:
         caution = min(SPREAD / np.sqrt(len(centre)), 1.0)
-        _list_best(scratch, count)
     else:
         count = _list_allowed(rows, allowed, scratch.trail)
         compared += count
@@ -53,9 +53,16 @@ def find_candidates(
 
 
 @kernel
-def _list_best(scratch: Scratch, count: int) -> None:
-    for i in range(count):
-        scratch.trail[i] = node_of(scratch.best[i])
+def _list_best(graph: Graph, rows: I32, allowed: U64, found: int, k: int, scratch: Scratch) -> int:
+    """Put in the trail what a walk has found, with up to `k` twins of each."""
+    count = 0
+    for i in range(found):
+        node, end = next_allowed(graph, node_of(scratch.best[i]), rows, allowed), count + k
+        while node != NO_NODE and count < end:
+            scratch.trail[count] = node
+            count += 1
+            node = next_allowed(graph, widen(graph.twins[node]), rows, allowed)
+    return count
 
 
 @kernel

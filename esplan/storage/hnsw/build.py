@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from esplan.runtime.arrays import I32, I64, U64, frozen
+from esplan.runtime.arrays import I32, I64, U64, Array, frozen
 from esplan.runtime.intrinsics import widen
 from esplan.runtime.kernel import kernel, launch
 from esplan.runtime.ragged import spans, starts_of
@@ -15,6 +15,7 @@ from esplan.storage.hnsw.walk import NO_NODE, Graph, Scratch, descend, links_row
 
 SEED = 42
 AT_A_TIME = 4096  # Between calls of the kernel, Ctrl-C is heard.
+_NONE = np.empty(0, np.int32)
 
 
 class Inheritance(NamedTuple):
@@ -24,39 +25,86 @@ class Inheritance(NamedTuple):
 
 
 def build_graph(codes: Codes, m: int, beam: int, inherited: Inheritance | None = None) -> Graph:
-    """Nodes go in at random. In the order of writing, a run of like documents would close in on itself."""
     count, random = len(codes.values), np.random.default_rng(SEED)
     levels = (random.standard_exponential(count) / math.log(max(m, 2))).astype(np.int32)
-    order = random.permutation(count).astype(np.int32)
+    survivors, kept = _survivors(inherited) if inherited else (_NONE, _NONE)
+    twins = _chain_twins(codes, kept, random)
+    followers = twins[twins != NO_NODE]
+    levels[followers] = 0
     if inherited:
-        graph, kept = _inherit(inherited, levels, m)
-        entry, order = int(kept[levels[kept].argmax()]), order[~np.isin(order, kept)]
-    else:
-        graph, entry, order = _unlinked(levels, m), int(order[0]), order[1:]
-    scratch, everyone = Scratch.of(max(count, 2 * m)), np.empty(0, np.uint64)
-    for first in range(0, len(order), AT_A_TIME):
-        part = order[first : first + AT_A_TIME]
-        entry = launch(insert, len(order) * beam * m)(graph, codes, part, entry, beam, everyone, scratch)
-    return Graph(frozen(graph.links), frozen(graph.upper), entry)
+        levels[kept] = np.diff(inherited.graph.upper)[survivors]
+    upper = (starts_of(levels) + count).astype(np.int32)
+    graph = Graph(np.full((upper[-1], 2 * m), NO_NODE, np.int32), upper, twins, 0)
+    if inherited:
+        _copy_links(inherited, survivors, graph)
+    order = random.permutation(np.setdiff1d(np.arange(count, dtype=np.int32), np.append(kept, followers)))
+    if not len(kept):
+        kept, order = order[:1], order[1:]
+    entry = _insert_all(graph, codes, order, len(kept), int(kept[levels[kept].argmax()]), beam)
+    return Graph(frozen(graph.links), frozen(upper), frozen(twins), entry)
 
 
-def _unlinked(levels: I32, m: int) -> Graph:
-    upper = (starts_of(levels) + len(levels)).astype(np.int32)
-    return Graph(np.full((upper[-1], 2 * m), NO_NODE, np.int32), upper, 0)
+def _survivors(inherited: Inheritance) -> tuple[Array, I32]:
+    """The old and the new numbers of the nodes that keep their links."""
+    stays, twins = inherited.moved != NO_NODE, inherited.graph.twins
+    stays[twins[twins != NO_NODE]] = False
+    return np.flatnonzero(stays), inherited.moved[stays]
 
 
-def _inherit(inherited: Inheritance, levels: I32, m: int) -> tuple[Graph, I32]:
-    """A graph with the old one's links, and the nodes that have them. Those get their old `levels` back."""
+def _chain_twins(codes: Codes, linked: I32, random: np.random.Generator) -> I32:
+    """A node that is `linked` already can only lead a chain."""
+    words = codes.values.view(np.uint64), codes.factors.view(np.uint64)
+    hashes = sum(
+        part @ (random.integers(0, 1 << 63, part.shape[1], np.uint64) | np.uint64(1)) for part in words
+    )
+    may_follow = np.ones(len(codes.values), np.bool_)
+    may_follow[linked] = False
+    order = np.lexsort((may_follow, hashes))
+    follows = (np.diff(np.take(hashes, order)) == 0) & may_follow[order[1:]]
+    twins = np.full(len(order), NO_NODE, np.int32)
+    twins[order[:-1][follows]] = order[1:][follows]
+    return twins
+
+
+def _copy_links(inherited: Inheritance, survivors: Array, graph: Graph) -> None:
     old, moved = inherited
-    survivors = np.flatnonzero(moved != NO_NODE)
     kept, heights = moved[survivors], np.diff(old.upper)[survivors]
-    levels[kept] = heights
-    graph = _unlinked(levels, m)
     old_rows = np.concatenate([survivors, spans(old.upper[survivors], heights)])
     new_rows = np.concatenate([kept, spans(graph.upper[kept], heights)])
     links = np.append(moved, np.int32(NO_NODE))[old.links[old_rows]]
     graph.links[new_rows] = np.take_along_axis(links, (links == NO_NODE).argsort(kind="stable"), 1)
-    return graph, kept
+
+
+def _insert_all(graph: Graph, codes: Codes, order: I32, present: int, entry: int, beam: int) -> int:
+    """In rounds that double the graph, each a random sample so that the graph grows evenly. Within a round,
+    nodes that lie close go in together, and so their walks find most codes in the processor's cache.
+    """
+    scratch = Scratch.of(max(len(graph.twins), graph.links.shape[1]))
+    work, everyone = len(order) * beam * graph.links.shape[1], np.empty(0, np.uint64)
+    while len(order):
+        nodes, order, regions = (
+            order[:present],
+            order[present:],
+            np.empty((min(present, len(order)), 3), np.int32),
+        )
+        launch(locate, work)(graph, codes, nodes, entry, regions)
+        nodes = nodes[np.lexsort(regions.T)]
+        for first in range(0, len(nodes), AT_A_TIME):
+            entry = launch(insert, work)(
+                graph, codes, nodes[first : first + AT_A_TIME], entry, beam, everyone, scratch
+            )
+        present += len(nodes)
+    return entry
+
+
+@kernel
+def locate(graph: Graph, codes: Codes, nodes: I32, entry: int, regions: I32) -> None:
+    """`regions[i, j]` becomes a node of level j + 1 that is close to `nodes[i]`."""
+    for i in range(len(nodes)):
+        near = entry
+        for level in range(regions.shape[1] - 1, -1, -1):
+            near = node_of(descend(graph, codes, codes, widen(nodes[i]), near, level))
+            regions[i, level] = near
 
 
 @kernel

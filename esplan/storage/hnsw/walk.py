@@ -21,10 +21,14 @@ class Graph(NamedTuple):
 
     Row n is node n's on level 0, which has every node. Its higher levels have the rows from `upper[n]` to
     `upper[n + 1]`, of which they fill at most half.
+
+    Of nodes with one code, only one has links, since many would trap a walk among themselves. The others
+    follow it in a chain: `twins[n]` is the next, or NO_NODE.
     """
 
     links: I32
     upper: I32
+    twins: I32
     entry: int  # A node of the top level.
 
     def fits(self, nodes: int) -> bool:
@@ -40,11 +44,21 @@ class Graph(NamedTuple):
             return False
         if not (0 <= self.entry < nodes and NO_NODE <= self.links.min() <= self.links.max() < nodes):
             return False
+        followers = self.twins[self.twins != NO_NODE]
+        if len(self.twins) != nodes or not np.isin(followers, np.arange(nodes)).all():
+            return False
+        if (
+            len(np.unique(followers)) < len(followers)
+            or np.isin(followers, [self.entry, *np.unique(self.links)]).any()
+        ):
+            return False
         level_of_row, above = spans(np.ones_like(levels), levels), self.links[nodes:]
         return bool(((above == NO_NODE) | (levels[above] >= level_of_row[:, None])).all())
 
 
-NO_GRAPH = Graph(frozen(np.empty((0, 0), np.int32)), frozen(np.empty(0, np.int32)), 0)
+NO_GRAPH = Graph(
+    frozen(np.empty((0, 0), np.int32)), frozen(np.empty(0, np.int32)), frozen(np.empty(0, np.int32)), 0
+)
 
 
 class Scratch(NamedTuple):
@@ -111,7 +125,7 @@ def walk(
     trail[0], frontier[0] = node_of(start), ~start
     seen[node_of(start) >> 6] = ONE << np.uint64(node_of(start) & 63)
     compared, waiting, found = 1, 1, 0
-    if not len(allowed) or has_bit(allowed, widen(rows[node_of(start)])):
+    if not len(allowed) or next_allowed(graph, node_of(start), rows, allowed) != NO_NODE:
         best[0], found = start, 1
     while waiting and (found < beam or ~frontier[0] >= best[0]):
         if compared > budget:
@@ -132,11 +146,19 @@ def walk(
                 _fetch_links(graph.links, node)
                 push(frontier, waiting, ~key)
                 waiting += 1
-                if not len(allowed) or has_bit(allowed, widen(rows[node])):
+                if not len(allowed) or next_allowed(graph, node, rows, allowed) != NO_NODE:
                     found = offer(best, found, beam, key)
     for i in range(compared):
         seen[trail[i] >> 6] = ZERO
     return found, compared
+
+
+@kernel(inline=True)
+def next_allowed(graph: Graph, node: int, rows: I32, allowed: U64) -> int:
+    """The first of `node` and the twins behind it whose row is allowed, or NO_NODE."""
+    while node != NO_NODE and len(allowed) and not has_bit(allowed, widen(rows[node])):
+        node = widen(graph.twins[node])
+    return node
 
 
 @kernel(inline=True)
