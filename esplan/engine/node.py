@@ -32,6 +32,10 @@ class Engine:
         self.options = options = options or EngineOptions()
         if options.compat not in VERSIONS:
             raise EsplanError(f"compat must be 8 or 9, but is [{options.compat}]")
+        if options.ray:
+            from esplan.engine.cluster.nodes import connect
+
+            connect(options)
         self.clock, self.version = options.clock, VERSIONS[options.compat]
         self.identifiers = Identifiers(seeded=options.deterministic and not options.data)
         self._lock, self._services_lock = threading.RLock(), threading.RLock()

@@ -30,6 +30,11 @@ class Location(NamedTuple):
     node: str
     address: str
     primary: bool
+    started: bool  # A call to one that is still starting waits for it.
+
+    @property
+    def state(self) -> str:
+        return "STARTED" if self.started else "INITIALIZING"
 
 
 class Shard(ABC):
@@ -79,7 +84,7 @@ class Shard(ABC):
 
     @abstractmethod
     def locations(self) -> list[Location] | None:
-        """The copies that are running, or None for a shard in this process."""
+        """Its copies, the primary first, or None for a shard in this process."""
 
     @abstractmethod
     def release(self) -> None:

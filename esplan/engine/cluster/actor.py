@@ -12,7 +12,7 @@ import ray
 from esplan.engine.cluster.wire import decode, encode
 from esplan.engine.cluster.writer import Moment, Writer
 from esplan.engine.search.caches import FILTER_BYTES
-from esplan.engine.search.shard_search import ShardSearch
+from esplan.engine.search.shard_search import QueryResult, ShardSearch
 from esplan.executor.filter_cache import FilterCache
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
@@ -75,6 +75,8 @@ class ShardActor:
         if opening:
             self._searches[id] = self._open(opening)
         value = _run(search := self._searches[id], call)
+        if isinstance(value, QueryResult) and value.aggregations:  # The coordinator has the plan.
+            value = value._replace(aggregations=value.aggregations._replace(plan=None))
         return Answer(value, perf_counter_ns() - started, search.profile())
 
     def _open(self, opening: Opening) -> ShardSearch:

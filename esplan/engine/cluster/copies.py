@@ -1,4 +1,4 @@
-"""The coordinator's hold on a shard's actors: placing them, calling them, and replacing those that are lost."""
+"""The coordinator's hold on a shard's actors: placing them, calling them, and replacing the lost."""
 
 import logging
 import os
@@ -141,6 +141,13 @@ class Copies:
             self._last_loss[copy.node] = time.monotonic()
             self._background.cancel(self.replenish)
             self._background.schedule(self.replenish)
+
+    def drop_on_dead_nodes(self) -> None:
+        """Otherwise a copy is only missed when it is called."""
+        copies, nodes = self.live, live_nodes()
+        for copy in copies:
+            if copy.node not in nodes:
+                self.drop(copy, CopyLost(self.name, copy.node, "is gone with its node"))
 
     def doubts(self, node: Node) -> bool:
         return node in self._last_loss and time.monotonic() - self._last_loss[node] < DOUBT_SECONDS

@@ -14,7 +14,7 @@ from esplan.engine.cluster.shard import Published, RemoteShard
 from esplan.engine.cluster.wire import encode
 from esplan.engine.search.compiling import IndexSearch
 from esplan.engine.search.fleet import Fleet
-from esplan.engine.search.shard_search import ShardSearch
+from esplan.engine.search.shard_search import NO_INPUT, QueryInput, QueryResult, ShardSearch
 from esplan.engine.search.views import View
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
@@ -75,20 +75,22 @@ class RemoteSearch(ShardSearch):
 
     def __init__(self, search: IndexSearch, encoded: bytes, view: View, place: int, profiled: bool) -> None:
         assert isinstance(view.shard, RemoteShard) and isinstance(view.snapshot, Published)
-        self._id, self._mapping, self._view, self._copies = (
-            next(_search_ids),
-            search.mapping,
-            view,
-            view.shard.copies,
-        )
+        self._id, self._search, self._copies = next(_search_ids), search, view.shard.copies
+        self._publication = view.snapshot  # It stays on disk while it is held.
         self._calls: list[bytes] = []
         self._opening = Opening(encoded, str(view.snapshot.folder), place, profiled, self._calls)
         self._ranked = preference.ranked(self._copies, view.preference)
         self._profiled: Json = {}
         self.last_call: Json = {}
 
-    can_match, dfs, query = _remote("can_match"), _remote("dfs"), _remote("query")
+    can_match, dfs = _remote("can_match"), _remote("dfs")
     rescore, explain, fetch = _remote("rescore"), _remote("explain"), _remote("fetch")
+
+    def query(self, given: QueryInput = NO_INPUT) -> QueryResult:
+        result: QueryResult = self._ask("query", [given], {})
+        if partial := result.aggregations:
+            return result._replace(aggregations=partial._replace(plan=self._search.compiled.aggregations))
+        return result
 
     def profile(self) -> Json:
         return self._profiled
@@ -97,7 +99,7 @@ class RemoteSearch(ShardSearch):
         self._leave()
 
     def _ask(self, method: str, arguments: Sequence[Any], named: Json) -> Any:
-        call = encode((method, arguments, named), self._mapping)
+        call = encode((method, arguments, named), self._search.mapping)
         failure = EsplanError(
             f"no copy of {self._copies.name} is running", "no_shard_available_action_exception", 503
         )

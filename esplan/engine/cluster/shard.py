@@ -12,7 +12,6 @@ from typing import Any
 
 from esplan.engine.buffer import Stored
 from esplan.engine.cluster.copies import Copies, Copy, CopyLost
-from esplan.engine.cluster.nodes import live_nodes
 from esplan.engine.cluster.wire import encode
 from esplan.engine.cluster.writer import PUBLISHED, Moment, Notice
 from esplan.engine.options import EngineOptions
@@ -124,9 +123,9 @@ class RemoteShard(Shard):
 
     def locations(self) -> list[Location]:
         may_block()
-        nodes = live_nodes()
-        copies = [copy for copy in self._candidates() if copy.node in nodes and copy.started]
-        return [Location(*copy.node, primary=copy is copies[0]) for copy in copies]
+        self.copies.drop_on_dead_nodes()
+        copies = self._candidates()
+        return [Location(*copy.node, copy is copies[0], copy.started) for copy in copies]
 
     def adopt(self, mapping: Mapping) -> None:
         super().adopt(mapping)

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from esplan.engine.catalog import Entry
-from esplan.engine.health import health
+from esplan.engine.health import health, status_of
 from esplan.engine.search.api import count
+from esplan.engine.shard import Shard
 from esplan.engine.stats import segment_listing, shard_stats
 from esplan.engine.targets import ANY_STATE, EVERYTHING, SEARCHABLE
 from esplan.rest.messages import Request
@@ -49,13 +50,14 @@ def list_tables(request: Request) -> str:
 )
 def indices(request: Request) -> list[Json]:
     rows = [_index_row(entry) for entry in request.entries(ANY_STATE)]
-    return rows if request.choice("health", "green", "yellow", "red") == "green" else []
+    wanted = request.choice("health", "green", "yellow", "red")
+    return [row for row in rows if row["health"] == wanted or "health" not in request.params]
 
 
 def _index_row(entry: Entry) -> Json:
     index = entry.index
     row = {
-        "health": "green",
+        "health": status_of(index),
         "status": "close" if entry.closed else "open",
         "index": index.name,
         "uuid": index.uuid,
@@ -84,8 +86,25 @@ def shards(request: Request) -> list[Json]:
         for number, stats in enumerate(map(shard_stats, entry.index.shards)):
             size = Bytes(stats["store"]["size_in_bytes"])
             contents = {"state": "STARTED", "docs": stats["docs"]["count"], "store": size, "dataset": size}
-            rows.append(_place(request, entry, number) | contents)
+            row = _place(request, entry, number) | contents
+            rows += [row | own for own in _copies(entry.index.shards[number])]
     return rows
+
+
+def _copies(shard: Shard) -> list[Json]:
+    """How the row of each differs from that of a shard in this process."""
+    if (locations := shard.locations()) is None:
+        return [{}]
+    return [
+        {
+            "prirep": "p" if at.primary else "r",
+            "state": at.state,
+            "ip": at.address,
+            "id": at.node,
+            "node": at.node,
+        }
+        for at in locations
+    ] or [{"state": "UNASSIGNED", "ip": None, "id": None, "node": None}]
 
 
 @_cat(

@@ -4,11 +4,12 @@ import operator
 import os
 import platform
 import re
+import time
 from dataclasses import replace
 
 from esplan.engine import cluster_settings
 from esplan.engine.catalog import Catalog
-from esplan.engine.health import health
+from esplan.engine.health import STATUSES, health
 from esplan.engine.node import Engine
 from esplan.engine.targets import EVERYTHING
 from esplan.grammar.administration import ClusterSettingsUpdate
@@ -25,6 +26,7 @@ _WAITS = (
     "wait_for_status wait_for_events wait_for_nodes wait_for_active_shards "
     "wait_for_no_relocating_shards wait_for_no_initializing_shards"
 )
+_HEALTH_WAIT_MILLIS, _HEALTH_POLL_SECONDS = 30_000, 0.1
 _LUCENE_VERSIONS = {8: "9.12.2", 9: "10.4.0"}  # Those whose scoring esplan follows.
 
 
@@ -57,18 +59,16 @@ def info(request: Request) -> Json:
     read_only=True,
 )
 def cluster_health(request: Request) -> Reply:
-    """Waiting would change nothing here, so a condition that does not hold times out at once."""
+    """Only the status of shards on Ray can change. Any other condition that fails times out at once."""
     level = request.choice("level", "cluster", "indices", "shards")
-    wanted = request.choice("wait_for_status", "red", "yellow", "green")
+    wanted = request.choice("wait_for_status", *STATUSES)
     try:
-        report = health(request.entries(EVERYTHING), level)
+        report, missing = _awaited_health(request, level, wanted), False
     except EsplanError as error:
         if error.type != "index_not_found_exception":
             raise
-        report = health([], level) | {"status": "red"}
-    timed_out = (report["status"] == "red" and (wanted != "red" or "index" in request.params)) or not _is_one(
-        request.params.get("wait_for_nodes", "1")
-    )
+        report, missing = health([], level) | {"status": "red"}, True
+    timed_out = not _is_one(request.params.get("wait_for_nodes", "1")) or missing or _is_worse(report, wanted)
     return Reply(
         408 if timed_out else 200,
         {"cluster_name": request.engine.cluster_name, "timed_out": timed_out} | report,
@@ -175,6 +175,21 @@ def about_nodes(request: Request, details: Json) -> Json:
         "cluster_name": engine.cluster_name,
         "nodes": nodes,
     }
+
+
+def _awaited_health(request: Request, level: str, wanted: str) -> Json:
+    timeout = request.millis("timeout")
+    deadline = time.monotonic() + (_HEALTH_WAIT_MILLIS if timeout is None else timeout) / 1000
+    while (
+        _is_worse(report := health(request.entries(EVERYTHING), level), wanted)
+        and time.monotonic() < deadline
+    ):
+        time.sleep(_HEALTH_POLL_SECONDS)
+    return report
+
+
+def _is_worse(report: Json, status: str) -> bool:
+    return STATUSES.index(report["status"]) < STATUSES.index(status)
 
 
 def _is_one(condition: str) -> bool:

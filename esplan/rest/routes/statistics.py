@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from esplan.engine.catalog import Entry
-from esplan.engine.health import health
+from esplan.engine.health import health, status_of
 from esplan.engine.search.caches import Caches
 from esplan.engine.search.contexts import SearchContexts
 from esplan.engine.search.views import views_of
@@ -91,13 +91,31 @@ def search_shards(request: Request) -> Json:
         "indices": {
             target.index.name: {"filter": target.filter} if target.filter else {} for target in targets
         },
-        "shards": [[copy | {"shard": view.shard.number, "index": view.index.name}] for view in views],
+        "shards": [
+            [
+                copy | own | {"shard": view.shard.number, "index": view.index.name}
+                for own in _copies(view.shard)
+            ]
+            for view in views
+        ],
     }
+
+
+def _copies(shard: Shard) -> list[Json]:
+    """How each differs from a shard in this process."""
+    if (locations := shard.locations()) is None:
+        return [{}]
+    return [{"state": at.state, "primary": at.primary, "node": at.node} for at in locations]
 
 
 def _index_stats(request: Request, entry: Entry, level: str) -> Json:
     shards = [_shard_stats(request, shard, "metric") for shard in entry.index.shards]
-    stats = {"uuid": entry.index.uuid, "health": "green", "status": "open", **_both(_sum(shards))}
+    stats = {
+        "uuid": entry.index.uuid,
+        "health": status_of(entry.index),
+        "status": "open",
+        **_both(_sum(shards)),
+    }
     if level == "shards":
         stats["shards"] = {str(number): [shard_routing(request) | own] for number, own in enumerate(shards)}
     return stats
