@@ -3,6 +3,7 @@
 import gc
 import importlib
 import importlib.util
+import io
 import logging
 import sys
 from typing import Annotated
@@ -33,6 +34,8 @@ _ALLOCATIONS_PER_COLLECTION = 100_000  # Imports and bulks make many objects, an
 
 def main() -> None:
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # On Windows, a pipe's default cannot hold most text.
     logging.basicConfig(format="esplan: %(message)s")
     logging.getLogger("esplan").setLevel(logging.INFO)
     try:
