@@ -2,7 +2,7 @@ from importlib import import_module
 from pkgutil import walk_packages
 
 import esplan
-from esplan.cli.workload import exercise
+from esplan.cli import workload
 from esplan.runtime import jit, kernel
 from esplan.storage import vectors_writer
 
@@ -28,5 +28,6 @@ def test_the_workload_launches_every_kernel(monkeypatch):
     monkeypatch.setattr(kernel, "_compiled", launched)
     monkeypatch.setattr(jit, "compile_kernel", left_uncompiled)
     monkeypatch.setattr(vectors_writer, "GRAPH_FROM", 20)
-    exercise()
+    monkeypatch.setattr(workload, "DOCUMENTS", 100)
+    workload.exercise()
     assert entry_kernels() - launched.keys() == set()
