@@ -11,20 +11,27 @@ from functools import lru_cache, singledispatch
 from typing import Any, NoReturn
 from weakref import WeakKeyDictionary
 
+import numpy as np
 import orjson
 from ray import cloudpickle
 
 from esplan.engine.node import Engine
+from esplan.executor.aggregations.axes import subset
+from esplan.executor.aggregations.buckets import Buckets
 from esplan.grammar.faults import parse
 from esplan.grammar.scripts import Script
+from esplan.planner.fetch import LookupFetch
 from esplan.planner.scripts.compiled import CompiledScript, Purpose, load_script
+from esplan.runtime.arrays import I64, U8
 from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.runtime.json import Json
 from esplan.schema.analysis.analyzer import Analyzer
+from esplan.schema.dates.formats import DateFormat, date_format
 from esplan.schema.fields import FieldType
 from esplan.schema.layout import Layout
 from esplan.schema.mapping import Mapping
 from esplan.schema.settings import IndexSettings
+from esplan.storage.terms import Terms
 
 decode: Callable[[bytes], Any] = cloudpickle.loads
 _definitions: WeakKeyDictionary[Layout, bytes] = WeakKeyDictionary()
@@ -108,6 +115,36 @@ def _script(source: str, params: bytes, purpose: Purpose) -> CompiledScript:
 
 
 @_recipe.register
+def _(value: DateFormat, mapping: Mapping | None) -> tuple[Any, ...]:
+    return date_format, (value.pattern, value.locale)
+
+
+@_recipe.register
+def _(value: Terms, mapping: Mapping | None) -> tuple[Any, ...]:
+    return _terms, (value.blob, value.starts)
+
+
+def _terms(blob: U8, starts: I64) -> Terms:
+    return Terms.from_arrays(blob, starts)
+
+
+@_recipe.register
+def _(value: Buckets, mapping: Mapping | None) -> tuple[Any, ...]:
+    """Its keys are those of the whole shard, of which only the ones in use travel."""
+    keys, codes = [], []
+    for known, own in zip(value.keys, value.codes, strict=True):
+        used, places = np.unique(own, return_inverse=True)
+        keys.append(subset(known, used[used < len(known)]))
+        codes.append(places)
+    return Buckets, tuple(value._replace(keys=keys, codes=codes))
+
+
+@_recipe.register
+def _(value: LookupFetch, mapping: Mapping | None) -> NoReturn:
+    raise Unsupported("On Ray, a runtime field of the type [lookup]")
+
+
+@_recipe.register
 def _(value: orjson.Fragment, mapping: Mapping | None) -> tuple[Any, ...]:
     return orjson.Fragment, (orjson.dumps(value),)
 
@@ -127,10 +164,7 @@ def _(value: Engine, mapping: Mapping | None) -> tuple[Any, ...]:
 
 
 class _OutOfReach:
-    """The engine, to a plan that consults it while it runs in an actor."""
-
-    def resolve(self, *_: object) -> NoReturn:
-        raise Unsupported("On Ray, a runtime field of the type [lookup]")
+    """The engine, to a percolator, which compiles queries in an actor."""
 
     def read_target(self, *_: object) -> NoReturn:
         raise Unsupported("On Ray, a stored percolator query that looks up a document")

@@ -111,7 +111,7 @@ class DateFormat:
     """Reads with the first alternative that fits, and prints with the first. Times are nanoseconds."""
 
     def __init__(self, pattern: str, locale: str) -> None:
-        self.pattern = pattern
+        self.pattern, self.locale = pattern, locale
         self._key = (pattern, locale)
         names = pattern.split("||")
         try:

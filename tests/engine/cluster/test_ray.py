@@ -36,6 +36,7 @@ BODIES = [
     {"knn": NEAREST, "query": MATCH},
     {"retriever": {"rrf": {"retrievers": [{"standard": {"query": MATCH}}, {"knn": NEAREST}]}}},
     {"size": 0, "aggs": {"tags": {"terms": {"field": "tag"}, "aggs": {"top": {"top_hits": {"size": 1}}}}}},
+    {"size": 0, "aggs": {"groups": {"terms": {"field": "group", "size": 2, "shard_size": 3}}}},
     {"suggest": {"words": {"text": "w10x", "term": {"field": "body", "min_word_length": 2}}}},
     {
         "runtime_mappings": {"twice": {"type": "long", "script": "for (n in doc['n']) emit(2 * n)"}},
@@ -124,9 +125,8 @@ def test_a_fault_in_a_shard_keeps_its_error(engine):
 def test_a_lookup_field_is_refused_by_name(engine):
     lookup = {"type": "lookup", "target_index": "t", "input_field": "group", "target_field": "group"}
     body = {"runtime_mappings": {"mates": lookup | {"fetch_fields": ["n"]}}, "fields": ["mates"]}
-    with pytest.raises(EsplanError) as refused:
+    with pytest.raises(EsplanError, match=r"On Ray, a runtime field of the type \[lookup\]"):
         engine.index("t").search(body)
-    assert "On Ray, a runtime field of the type [lookup]" in refused.value.root_cause()["reason"]
 
 
 def test_preference_chooses_the_copy(engine):
