@@ -80,7 +80,7 @@ class RemoteSearch(ShardSearch):
         self._calls: list[bytes] = []
         self._opening = Opening(encoded, str(view.snapshot.folder), place, profiled, self._calls)
         self._ranked = preference.ranked(self._copies, view.preference)
-        self._profiled: Json = {}
+        self._profiled: Json = {"searches": [], "aggregations": []}
         self.last_call: Json = {}
 
     can_match, dfs = _remote("can_match"), _remote("dfs")

@@ -30,7 +30,7 @@ def connect(options: EngineOptions) -> None:
             if options.ray != "auto":  # Ray itself would keep trying for minutes.
                 socket.create_connection(_host_and_port(options.ray or ""), _CONNECT_SECONDS).close()
             ray.init(options.ray, logging_level=logging.WARNING)
-        except (OSError, RuntimeError) as error:
+        except (OSError, RuntimeError, ray.exceptions.RayError) as error:
             reason = f"failed to join the Ray cluster at [{options.ray}]: {error}"
             help = "run `ray start` on this machine first"
             raise EsplanError(reason, "connect_transport_exception", 503, help=help) from None

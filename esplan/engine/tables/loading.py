@@ -1,6 +1,7 @@
 """Indexing a table's rows. They take the path of `_bulk`, with their columns beside their sources."""
 
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import repeat
@@ -78,7 +79,8 @@ def _open(table: Any, *, counted: bool) -> tuple[Any, list[str], int]:
             os.path.abspath(table), format="parquet", filesystem=fs.LocalFileSystem(), partitioning="hive"
         )
         return files.to_batches(), files.schema.names, files.count_rows()
-    if type(table).__module__.partition(".")[0] == "pandas":
+    if (pandas := sys.modules.get("pandas")) and isinstance(table, pandas.DataFrame):
+        _require_distinct(list(map(str, table.columns)))
         table = pa.Table.from_pandas(table, preserve_index=any(table.index.names))
     if not hasattr(table, "__arrow_c_stream__"):
         raise EsplanError(
@@ -117,5 +119,5 @@ def _reading() -> Iterator[None]:
         yield
     except FileNotFoundError as error:
         raise EsplanError(f"there is no file or folder [{error}]") from None
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, OverflowError) as error:
         raise EsplanError(f"failed to read the table: {error}") from None

@@ -156,6 +156,11 @@ def test_the_profile_has_time_and_bytes_by_node(engine):
         assert min(phase["bytes"], phase["bytes_sent"]) > 0
 
 
+def test_a_retriever_is_profiled(engine):
+    shards = engine.index("t").search(BODIES[4] | {"profile": True})["profile"]["shards"]
+    assert [bool(shard["searches"]) for shard in shards] == [True, True]
+
+
 def test_another_copy_takes_up_a_search_between_its_phases(engine, monkeypatch):
     index, merge = engine.index("t"), phases.merge
     expected = index.search(BODIES[1])

@@ -33,7 +33,7 @@ BODIES = [
     {"fields": ["at", "loud"], "docvalue_fields": [{"field": "at", "format": "yyyy"}], "sort": "name"},
     {"query": {"nested": {"path": "parts", "query": {"term": {"parts.n": 7}}, "inner_hits": {}}}},
     {"query": {"match": {"text": "running"}}, "highlight": {"fields": {"text": {}}}},
-    {"suggest": {"s": {"text": "runing fast", "phrase": {"field": "text", "analyzer": "simple"}}}},
+    {"suggest": {"s": {"text": "runing fast", "term": {"field": "text", "analyzer": "simple"}}}},
     {"query": {"percolate": {"field": "rule", "document": {"text": "runs"}}}},
 ]
 
