@@ -23,6 +23,7 @@ from esplan.executor.lookups import lookup_rows
 from esplan.planner import physical
 from esplan.planner.physical import Operator
 from esplan.planner.similarity import TermWeight
+from esplan.planner.tree import MatchAll
 from esplan.runtime.arrays import U64
 from esplan.schema.numbers import float32
 
@@ -189,7 +190,7 @@ def _combine(plan: physical.Combine, out: ProgramWriter, source: int, target: in
     out.step(layout.FILL, target, source, scored)
     outer, exits, ceiling = out.within, [], 0.0
     if plan.must or plan.filter or plan.excluded:
-        out.within = _narrowed(plan, out, outer)
+        out.within = narrowed = _Narrowed(plan, out, outer)
         if scored and plan.must:
             out.step(layout.CLEAR, tally, target)
         for clause in plan.required:
@@ -201,6 +202,9 @@ def _combine(plan: physical.Combine, out: ProgramWriter, source: int, target: in
         for clause in plan.excluded:
             emit(clause, out, target, clause_slot, None)
             out.step(layout.DROP, target, clause_slot)
+        if narrowed.rows is not None:  # A clause has answered for these rows alone, so no others may stay.
+            out.given_bits(narrowed.rows, clause_slot, target)
+            exits.append(out.jump(layout.KEEP, target, clause_slot))
         if scored and plan.must:
             out.step(layout.TOTAL, target, tally, True)
     ceiling = float32(ceiling)
@@ -230,16 +234,17 @@ def _tally(
     return ceilings
 
 
-def _narrowed(plan: physical.Combine, out: ProgramWriter, outer: Callable[[], U64]) -> Callable[[], U64]:
-    """The rows that pass the clauses that cannot fail. A script sees no others, so it may rely on a filter."""
-    searcher, leaf, found = out.searcher, out.leaf, list[U64]()
+class _Narrowed:
+    """The rows that pass the clauses that cannot fail. A script sees no others, and may rely on a filter."""
 
-    def rows() -> U64:
-        if not found:
-            found.append(searcher.matching(_superset(plan), leaf, outer()) if _may_fail(plan) else outer())
-        return found[0]
+    def __init__(self, plan: physical.Combine, out: ProgramWriter, outer: Callable[[], U64]) -> None:
+        self.plan, self.searcher, self.leaf, self.outer = plan, out.searcher, out.leaf, outer
+        self.rows: U64 | None = None
 
-    return rows
+    def __call__(self) -> U64:
+        if self.rows is None and _may_fail(self.plan):
+            self.rows = self.searcher.matching(_superset(self.plan), self.leaf, self.outer())
+        return self.outer() if self.rows is None else self.rows
 
 
 def _superset(plan: Operator) -> Operator:
@@ -256,7 +261,7 @@ def _superset(plan: Operator) -> Operator:
     only_rescores = hasattr(plan.query, "may_fail") and hasattr(plan.query, "query")
     if only_rescores or isinstance(plan, physical.Constant | physical.Demote):
         return _superset(plan.inputs[0])
-    return physical.AllRows(plan.query, plan.cost)
+    return physical.AllRows(MatchAll(), plan.cost)
 
 
 def _may_fail(plan: Operator) -> bool:

@@ -255,3 +255,15 @@ def test_a_functions_filter_sees_only_the_matches():
     functions = [{"filter": {"script": {"script": "doc['price'].value > 100"}}, "weight": 2}]
     query = {"function_score": {"query": {"exists": {"field": "price"}}, "functions": functions}}
     expect(query, lambda doc: 1 + (doc["price"] > 100) if "price" in doc else None)
+
+
+def test_a_script_beside_an_excluded_clause_brings_no_excluded_document_back():
+    near = {"distance_feature": {"field": "added", "origin": 1_700_000_000_000, "pivot": "9d"}}
+    some_views = {"script": {"script": "doc['views'].value > 3"}}
+    assert scores({"bool": {"must_not": near, "should": [{"term": {"color": "red"}}, some_views]}}) == {}
+
+
+def test_a_script_filter_beside_a_computed_one():
+    clauses = [{"prefix": {"color": "r"}}, {"script": {"script": "doc['views'].value > 3"}}]
+    wanted = {id for id, doc in enumerate(DOCUMENTS) if doc["color"] == "red" and doc["views"] > 3}
+    assert scores({"bool": {"filter": clauses}}).keys() == wanted
