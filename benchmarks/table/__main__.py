@@ -60,8 +60,9 @@ def conditions(run: Run) -> str:
     version = run.peer.call("GET /")["version"]
     return (
         f"Measured on {date.today()} with seed {run.options.seed}: esplan {esplan.__version__}, "
-        f"`ESPLAN_JIT={kernel.MODE}`, Python {platform.python_version()}, {os.cpu_count()} {platform.machine()} "
-        f"cores. The peer is {version.get('distribution', 'elasticsearch')} {version['number']}."
+        f"`ESPLAN_JIT={kernel.MODE}`, Python {platform.python_version()}, "
+        f"{os.cpu_count()} {platform.machine()} cores. "
+        f"The peer is {version.get('distribution', 'elasticsearch')} {version['number']}."
     )
 
 
