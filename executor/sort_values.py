@@ -13,6 +13,7 @@ from esplan.executor import nesting
 from esplan.planner import sort
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import Array
+from esplan.schema.fields import FieldType
 from esplan.storage.column import Column
 from esplan.storage.snapshot import Leaf
 from esplan.storage.terms import Terms
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 NANOS_IN_MILLI = 1_000_000
 _DTYPES = {"float": np.float64, "double": np.float64, "unsigned_long": np.uint64}
+_REDUCERS: dict[str, np.ufunc] = {"min": np.minimum, "max": np.maximum, "sum": np.add}
 _NO_TERMS = Terms.from_sorted([])
 
 
@@ -90,20 +92,21 @@ def _by_field(key: sort.ByField, searcher: Searcher, leaf: Leaf) -> Figures:
             return np.full(len(rows), key.missing, dtype)
         if column.starts is None and not key.nested:
             ordinals = column.ords.take(rows)
-            values = _converted(distinct.take(ordinals, mode="clip"), field.nanos, field.kind, key.type)
+            values = _converted(distinct.take(ordinals, mode="clip"), field, key.type)
             values[ordinals == len(column.values)] = key.missing
             return values
         owners, ordinals = _held(key, searcher, leaf, column, rows)
-        values = _converted(distinct[ordinals], field.nanos, field.kind, key.type)
-        return _per_owner(key.mode, owners, values, np.full(len(rows), key.missing, dtype))
+        values = _converted(distinct[ordinals], field, key.type)
+        reduced = _per_owner(key.mode, owners, values, np.full(len(rows), key.missing, dtype))
+        return reduced.astype(np.float32).astype(dtype) if key.type == "float" else reduced
 
     return Figures(numbers)
 
 
-def _converted(values: Array, nanos: bool, kind: str, type: str) -> Array:
-    if type == "date" and nanos:
+def _converted(values: Array, field: FieldType, type: str) -> Array:
+    if type == "date" and field.nanos:
         return values // NANOS_IN_MILLI
-    if type == "date_nanos" and kind == "date" and not nanos:
+    if type == "date_nanos" and field.kind == "date" and not field.nanos:
         return np.minimum(values.clip(0), sort.LONG_MAX // NANOS_IN_MILLI) * NANOS_IN_MILLI
     return values.astype(_DTYPES.get(type, np.int64), copy=False)
 
@@ -162,7 +165,7 @@ def by_script(
 
 
 def _holders(key: sort.ByValues, searcher: Searcher, leaf: Leaf, rows: Array) -> tuple[Array, Array]:
-    """The nested objects that count for `rows`: each one's index into `rows`, and its own row."""
+    """`rows`, or their nested objects that count: each one's index into `rows`, and its own row."""
     owners, level = np.arange(len(rows)), nesting_level(searcher, leaf, rows)
     for nested in key.nested:
         rows, parents = nesting.children_of(leaf.segment, rows, level, nested.path)
@@ -171,9 +174,6 @@ def _holders(key: sort.ByValues, searcher: Searcher, leaf: Leaf, rows: Array) ->
             passing = searcher.matching(searcher.plan(nested.filter, scores=False), leaf, leaf.live)
             kept = bitsets.contains(passing, rows)
             owners, rows = owners[kept], rows[kept]
-    if most := key.nested[0].max_children:
-        kept = np.arange(len(owners)) - owners.searchsorted(owners) < most
-        owners, rows = owners[kept], rows[kept]
     return owners, rows
 
 
@@ -187,12 +187,20 @@ def _held(
     key: sort.ByValues, searcher: Searcher, leaf: Leaf, column: Column, rows: Array
 ) -> tuple[Array, Array]:
     """Every value that counts for `rows`: its row's index into `rows`, ascending, and its ordinal."""
-    owners, rows = _holders(key, searcher, leaf, rows) if key.nested else (np.arange(len(rows)), rows)
+    owners, rows = _holders(key, searcher, leaf, rows)
+    counts = _value_counts(column, rows)
+    owners, rows, counts = (each[counts > 0] for each in (owners, rows, counts))
+    if key.nested and (most := key.nested[0].max_children):  # Children without a value do not count.
+        kept = np.arange(len(owners)) - owners.searchsorted(owners) < most
+        owners, rows, counts = owners[kept], rows[kept], counts[kept]
+    return owners.repeat(counts), column.pairs(rows)[1]
+
+
+def _value_counts(column: Column, rows: Array) -> Array:
     if column.starts is None:
-        ordinals = column.ords.take(rows)
-        held = ordinals < len(column.values)
-        return owners[held], ordinals[held]
-    return owners.repeat(column.starts[rows + 1] - column.starts[rows]), column.pairs(rows)[1]
+        return (column.ords.take(rows) < len(column.values)).astype(np.int64)
+    counts: Array = column.starts[rows + 1] - column.starts[rows]
+    return counts
 
 
 def _per_owner(mode: str, owners: Array, values: Array, result: Array) -> Array:
@@ -201,12 +209,22 @@ def _per_owner(mode: str, owners: Array, values: Array, result: Array) -> Array:
         return result
     firsts = np.flatnonzero(np.diff(owners, prepend=-1))
     counts = np.diff(firsts, append=len(owners))
-    if mode == "median":
+    if mode == "median":  # The mean of the middle one or two.
         values = values[np.lexsort((values, owners))]
-        reduced = (values[firsts + (counts - 1) // 2] + values[firsts + counts // 2]) / 2
+        second = np.where(counts % 2, 0, values[firsts + counts // 2])
+        reduced = _mean(values[firsts + (counts - 1) // 2], second, 2 - counts % 2)
+    elif mode == "avg":
+        reduced = _mean(np.add.reduceat(values, firsts), 0, counts)
     else:
-        reduced = {"min": np.minimum, "max": np.maximum}.get(mode, np.add).reduceat(values, firsts)
-        reduced = reduced / counts if mode == "avg" else reduced
-    rounds = mode in ("avg", "median") and result.dtype.kind != "f"
-    result[owners[firsts]] = np.floor(reduced + 0.5) if rounds else reduced
+        reduced = _REDUCERS[mode].reduceat(values, firsts)
+    result[owners[firsts]] = reduced
     return result
+
+
+def _mean(first: Array, second: Array | int, counts: Array) -> Array:
+    """Integers are divided as doubles and rounded, but one that stands alone keeps all its digits."""
+    means: Array = (first.astype(np.float64) + second) / counts
+    if first.dtype.kind == "f":
+        return means
+    greatest = np.nextafter(float(np.iinfo(first.dtype).max), 0)
+    return np.where(counts == 1, first, np.minimum(np.floor(means + 0.5), greatest).astype(first.dtype))

@@ -270,7 +270,6 @@ def _check_nesting(found: FieldType, nested: tuple[NestedLevel, ...], ctx: Conte
 
 
 def _by_distance(key: models.GeoDistanceSort, base: ByValues, ctx: Context) -> ByDistance:
-    from esplan.schema import geo
     from esplan.schema.distances import unit_metres
 
     found = ctx.mapping.field(key.field)
@@ -285,6 +284,16 @@ def _by_distance(key: models.GeoDistanceSort, base: ByValues, ctx: Context) -> B
         _check_nesting(found, base.nested, ctx)
     if base.mode == "sum":
         raise EsplanError("sort_mode [sum] isn't supported for sorting by geo distance")
+    name, points, unit = found.name if found else key.field, _origins(key), unit_metres(key.unit)
+    # Elasticsearch leaves the simplest case to Lucene, which always measures along the sphere.
+    simplest = base == ByValues(False, "min", ()) and len(points) == 1 and unit == 1
+    on_plane = key.distance_type == "plane" and not simplest
+    return ByDistance(base.descending, base.mode, base.nested, name, points, unit, on_plane)
+
+
+def _origins(key: models.GeoDistanceSort) -> tuple[tuple[float, float], ...]:
+    from esplan.schema import geo
+
     several = isinstance(key.points, list) and not any(isinstance(part, int | float) for part in key.points)
     points = [geo.parse_point(point) for point in (key.points if several else [key.points])]
     if not points:
@@ -293,10 +302,7 @@ def _by_distance(key: models.GeoDistanceSort, base: ByValues, ctx: Context) -> B
         points = [geo.normalize(*point) for point in points]
     for point in points if key.validation_method == "strict" else ():
         geo.check_point(*point, key.field)
-    name, on_plane = found.name if found else key.field, key.distance_type == "plane"
-    return ByDistance(
-        base.descending, base.mode, base.nested, name, tuple(points), unit_metres(key.unit), on_plane
-    )
+    return tuple(points)
 
 
 def _by_script(key: models.ScriptSort, base: ByValues, ctx: Context) -> ByScript:

@@ -51,7 +51,8 @@ def read(bucket: Json, path: Path, gap_policy: str) -> float | None:
         if found is None:
             return None
     value = float(len(found["buckets"])) if path.output == "_bucket_count" else _number_at(found, path)
-    empty = bucket.get("doc_count") == 0 and bool(path.steps) and gap_policy != "keep_values"
+    is_own_count = path.output == "_count" and not path.steps
+    empty = bucket.get("doc_count") == 0 and not is_own_count and gap_policy != "keep_values"
     if math.isfinite(value) and not empty:
         return value
     return 0.0 if gap_policy == "insert_zeros" else math.nan

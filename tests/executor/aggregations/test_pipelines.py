@@ -85,3 +85,11 @@ def test_typed_keys_and_meta_reach_every_level(shop):
     second = shop.all(aggs, typed_keys=True)["date_histogram#days"]["buckets"][1]
     assert second["avg#n"] == {"value": 4}
     assert second["derivative#p"] == {"meta": {"by": 1}, "value": 3, "normalized_value": 1.5}
+
+
+def test_the_key_of_an_empty_bucket_is_a_gap_but_its_count_is_not(shop):
+    def scripted(path):
+        return series(shop, p={"bucket_script": {"buckets_path": {"v": path}, "script": "params.v"}})
+
+    assert scripted("_key") == [0, DAY, "-", 3 * DAY, 4 * DAY]
+    assert scripted("_count") == [1, 1, 0, 1, 1]
