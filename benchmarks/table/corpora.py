@@ -12,7 +12,7 @@ from esplan.runtime.json import Json
 
 LEGS = 4
 # Three tiers, none of them full, so that no merge is due.
-TWENTY_SEGMENTS = (100,) * 9 + (10,) * 9 + (1,) * 2
+TWENTY_SEGMENTS = (200,) * 9 + (20,) * 9 + (1,) * 2
 _YEAR = re.compile(rb'(?<="ts": ")\d{4}')
 
 
