@@ -1,4 +1,4 @@
-"""Why `now` should be rounded in a filter: `now-1h` is a new filter at each request, and `now-1h/m` is not."""
+"""Why to round `now` in a filter: `now-1h` is a new filter at each request, and `now-1h/m` is not."""
 
 import esplan
 from esplan.runtime.clock import Clock

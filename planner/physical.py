@@ -108,7 +108,7 @@ class Combine(Operator):
 
     @property
     def required(self) -> list[Operator]:
-        """In the order that they run: the rarest first, and phrases last, since positions are slow to read."""
+        """In the order that they run: the rarest first, and phrases last, as positions are slow."""
         return sorted(self.must + self.filter, key=lambda clause: (type(clause) is PhraseScan, clause.cost))
 
     @property

@@ -44,9 +44,7 @@ def strategy_reason(strategy: Strategy, plan: Operator) -> str:
 def _pruning_reason(plan: Operator) -> str:
     weighted = (physical.TermScan, physical.PhraseScan)
     if any(isinstance(part, weighted) and part.weight for part in plan.walk()):
-        return "windows are visited from the highest score bound down, and rows that cannot compete are not scored"
+        return "the most promising windows come first, and rows that cannot compete are not scored"
     if any(isinstance(part, physical.Computed) and part.scores for part in plan.walk()):
-        return (
-            "matches are worked out for the whole segment, and windows are visited from the best score down"
-        )
+        return "matches are worked out for the whole segment, and the best windows come first"
     return "the score has a constant bound, so the search ends once the page is full of hits that reach it"

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from esplan.engine.writes import Write
-from esplan.grammar.base import as_text
+from esplan.grammar.base import as_text, parse_flag
 from esplan.grammar.faults import token_of
 from esplan.runtime.errors import EsplanError, Unsupported
 from esplan.runtime.json import Json
@@ -94,12 +94,6 @@ def _integer(value: Any) -> int:
         raise EsplanError(f'For input string: "{value}"', "number_format_exception") from None
 
 
-def _flag(value: Any) -> bool:
-    if as_text(value) not in ("true", "false"):
-        raise EsplanError(f"Failed to parse value [{value}] as only [true] or [false] are allowed.")
-    return as_text(value) == "true"
-
-
 def _templates(value: Any) -> dict[str, str]:
     if not isinstance(value, dict):
         raise EsplanError("[dynamic_templates] must be an object")
@@ -114,14 +108,14 @@ _PARAMETERS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "version_type": ("version_type", as_text),
     "if_seq_no": ("if_seq_no", _integer),
     "if_primary_term": ("if_primary_term", _integer),
-    "require_alias": ("require_alias", _flag),
+    "require_alias": ("require_alias", parse_flag),
     "pipeline": ("pipeline", as_text),
     "_source": ("fetch_source", lambda value: value),
     "dynamic_templates": ("dynamic_templates", _templates),
     "op_type": ("op_type", as_text),
-    "require_data_stream": ("require_data_stream", _flag),
+    "require_data_stream": ("require_data_stream", parse_flag),
     "retry_on_conflict": ("", _integer),  # An update holds the write lock, so it never has to retry.
-    "list_executed_pipelines": ("", _flag),
+    "list_executed_pipelines": ("", parse_flag),
 }
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from esplan.engine.catalog import Entry
 from esplan.engine.node import Engine
 from esplan.engine.targets import SEARCHABLE, IndicesOptions, Target
+from esplan.grammar.base import parse_flag
 from esplan.rest.bodies import parse_object
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
@@ -59,9 +60,7 @@ class Request:
         value = self.params.get(name)
         if value is None:
             return default
-        if value not in ("", "true", "false"):
-            raise EsplanError(f"Failed to parse value [{value}] as only [true] or [false] are allowed.")
-        return value != "false"
+        return value == "" or parse_flag(value)
 
     def integer(self, name: str) -> int | None:
         value = self.params.get(name)

@@ -23,7 +23,7 @@ def compile_bool(model: BoolQuery, ctx: Context) -> Query:
         if not must_not:
             return MatchAll()
         if model.adjust_pure_negative:
-            filters = (MatchAll(),)
+            return Bool(filter=(MatchAll(),), must_not=must_not)  # Elasticsearch drops the minimum here.
     wanted = model.minimum_should_match
     return Bool(must, filters, should, must_not, required_matches(wanted, len(should)) if wanted else 0)
 

@@ -191,3 +191,8 @@ def test_sloppy_frequency(text, slop, freq):
     hits = search(engine, query=wanted, explain=True)["hits"]["hits"]
     found = hits[0]["_explanation"]["details"][0]["details"][2]["details"][0]["value"] if hits else None
     assert found == freq
+
+
+def test_a_purely_negative_bool_has_no_minimum(one):
+    wanted = {"bool": {"must_not": {"term": {"group": "g0"}}, "minimum_should_match": 2}}
+    assert search(one, query=wanted)["hits"]["total"]["value"] == 102
