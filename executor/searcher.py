@@ -55,6 +55,7 @@ class Searcher:
         self.profiler: QueryProfiler | None = None
         self.filter_cache: FilterCache | None = None
         self.vectors_compared = 0
+        self.counted: dict[tuple[Operator, Leaf], U64] | None = None  # If set, counting leaves its matches.
         self.alias_filter: Query | None = None  # What even a global aggregation may not see past.
         self.memo = Memo()  # What operators work out once for this request.
 

@@ -85,6 +85,20 @@ def scores_of_docs(searcher: Searcher, plan: Operator, docs: Sequence[int]) -> d
     return found
 
 
+def count_among(searcher: Searcher, plan: Operator, docs: Sequence[int]) -> int:
+    """Requires that no count of the plan's matches has stopped at its limit."""
+    count = 0
+    for leaf in searcher.leaves:
+        size = leaf.segment.row_count
+        if rows := [doc - leaf.base for doc in docs if 0 <= doc - leaf.base < size]:
+            matches = (searcher.counted or {}).get((plan, leaf))
+            if matches is None:
+                matches = searcher.matching(plan, leaf, bitsets.from_docs(np.array(rows), size))
+            words = matches.data
+            count += sum([words[row >> 6] >> (row & 63) & 1 for row in rows])
+    return count
+
+
 def hits_of(keys: I64, place: int) -> list[Hit]:
     return list(map(Hit, repeat(place), docs_of(keys), scores_of(keys)))
 

@@ -110,6 +110,13 @@ class Retriever(Choice):
 
     unsupported_keys = frozenset({"rule", "diversify"})
 
+    @property
+    def kind(self) -> str:
+        return self._given()[0]
+
+    def _given(self) -> list[str]:
+        return [key for key, held in self.__dict__.items() if held is not None]
+
 
 KINDS: dict[str, type[RetrieverOptions]] = {
     "standard": StandardRetriever,

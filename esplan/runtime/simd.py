@@ -1,4 +1,4 @@
-"""Dot products for kernels, a vector register at a time. These bodies run uncompiled; see `simd_code`."""
+"""What kernels do to whole vectors. These bodies run uncompiled; `simd_code` has the others."""
 
 import numpy as np
 
@@ -6,6 +6,10 @@ from esplan.runtime.arrays import F32, Array
 
 BYTE_LANES = 64
 FLOAT_LANES = 16
+
+
+def preload(array: Array, index: int) -> None:
+    """As `prefetch`, but only into the second-level cache, which can wait for more lines at once."""
 
 
 def dot_bytes(a: Array, b: Array) -> int:

@@ -12,6 +12,7 @@ from esplan.runtime import simd
 
 _I32, _F64 = ir.IntType(32), ir.DoubleType()
 
+type_callable(simd.preload)(lambda context: lambda array, index: types.none)
 type_callable(simd.dot_bytes)(lambda context: lambda a, b: types.int64)
 type_callable(simd.dot_floats)(lambda context: lambda a, b: types.float64)
 
@@ -31,6 +32,17 @@ def _fold(
         blocks = [builder.load(builder.gep(start, [loop.index]), align=1) for start in starts]
         builder.store(step(builder.load(total), *blocks), total)
     return builder.load(total)
+
+
+@lower_builtin(simd.preload, types.Array, types.Integer)
+def _preload(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, _I32, _I32, _I32])
+    read, second_level, is_data = _I32(0), _I32(2), _I32(1)
+    prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(prefetch, [address, read, second_level, is_data])
+    return context.get_dummy_value()
 
 
 @lower_builtin(simd.dot_bytes, types.Array, types.Array)

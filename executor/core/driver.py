@@ -61,7 +61,10 @@ def improve(
     after: int = NO_LIMIT,
 ) -> int:
     """Put the keys of better hits into `heap`. Returns the matches, counted until past `count_up_to`."""
-    return _run(ProgramWriter(searcher, leaf, within), plan, count_up_to, heap, after)[0]
+    bits = _NO_BITS
+    if searcher.counted is not None and count_up_to >= 0 and within is leaf.visible:
+        bits = searcher.counted[plan, leaf] = np.zeros(len(within), np.uint64)
+    return _run(ProgramWriter(searcher, leaf, within), plan, count_up_to, heap, after, bits)[0]
 
 
 def _run(

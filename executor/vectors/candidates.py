@@ -6,11 +6,10 @@ from esplan.runtime.arrays import F32, I32, U64
 from esplan.runtime.bitsets import has_bit, list_bits
 from esplan.runtime.intrinsics import widen
 from esplan.runtime.kernel import kernel
-from esplan.storage.hnsw.codes import FACTORS, Codes, closeness, doubt, encode, fetch_code
+from esplan.storage.hnsw.codes import AHEAD, FACTORS, Codes, closeness, doubt, encode, fetch_code
 from esplan.storage.hnsw.heap import key_of, node_of, offer
 from esplan.storage.hnsw.walk import GAVE_UP, NO_NODE, Graph, Scratch, descend, next_allowed, walk
 
-AHEAD = 8  # How many codes a scan has on their way from memory.
 SPREAD = 6  # Rounding errors cancel: their sum passes SPREAD / sqrt(dims) of its bound once in a billion.
 
 

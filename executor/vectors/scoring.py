@@ -4,9 +4,9 @@ import numpy as np
 
 from esplan.executor.core.windows import hit_key
 from esplan.runtime.arrays import F32, I32, I64
-from esplan.runtime.intrinsics import prefetch, widen
+from esplan.runtime.intrinsics import widen
 from esplan.runtime.kernel import kernel
-from esplan.runtime.simd import FLOAT_LANES, dot_floats
+from esplan.runtime.simd import FLOAT_LANES, dot_floats, preload
 
 COSINE, DOT_PRODUCT, DISTANCE, INNER_PRODUCT, BYTE_COSINE, BYTE_DOT_PRODUCT, HAMMING = range(7)
 METRICS = {
@@ -58,7 +58,7 @@ def score_vectors(matrix: F32, places: I32, docs: I32, base: int, query: F32, me
     for i in range(len(places)):
         for ahead in range(i + 2 if i else 0, min(i + 3, len(places))):
             for at in range(0, dims, FLOAT_LANES):
-                prefetch(matrix, widen(places[ahead]) * dims + at)
+                preload(matrix, widen(places[ahead]) * dims + at)
         raw = _compare(matrix[places[i]], wanted, metric)
         keys[i] = hit_key(score_of(metric, raw, dims), base + widen(docs[places[i]]))
     return keys

@@ -83,7 +83,7 @@ class RemoteSearch(ShardSearch):
         self._profiled: Json = {"searches": [], "aggregations": []}
         self.last_call: Json = {}
 
-    can_match, dfs = _remote("can_match"), _remote("dfs")
+    can_match, dfs, count_among = _remote("can_match"), _remote("dfs"), _remote("count_among")
     rescore, explain, fetch = _remote("rescore"), _remote("explain"), _remote("fetch")
 
     def query(self, given: QueryInput = NO_INPUT) -> QueryResult:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,46 +12,57 @@ import numpy as np
 from esplan.executor.explanation import Explanation, match, no_match
 from esplan.executor.sorting import Hit
 from esplan.runtime.arrays import F32
-from esplan.schema.numbers import java_float
+from esplan.schema.numbers import float32, java_float
 
 Key = tuple[int, int]
 ONE, ZERO = np.float32(1), np.float32(0)
 SAME_SCORES = 1e-6
 
 
-class Fusion:
+class Fusion(ABC):
     """Each child gives each of its hits a share, and a hit's score is their sum, in float32."""
 
     def __init__(self, model: Any, rankings: Sequence[Sequence[Hit]]) -> None:
-        self.model = model
-        self.ranks = [{(hit.place, hit.doc): rank for rank, hit in enumerate(hits)} for hits in rankings]
+        self.model, self._rankings = model, rankings
         self.weights = [np.float32(child.weight) for child in model.retrievers]
         self.figures = [self.figures_of(at, hits) for at, hits in enumerate(rankings)]
 
-    def hits(self) -> list[Hit]:
-        scores: dict[Key, np.float32] = {}
-        for ranks, weight, figures in zip(self.ranks, self.weights, self.figures, strict=True):
-            for key, share in zip(ranks, weight * figures, strict=True):
-                scores[key] = scores.get(key, ZERO) + share
-        return [Hit(*key, score) for key, score in scores.items()]
+    @cached_property
+    def ranks(self) -> list[dict[Key, int]]:
+        return [{(hit.place, hit.doc): rank for rank, hit in enumerate(hits)} for hits in self._rankings]
 
+    def hits(self, most: int) -> list[Hit]:
+        """The best first, then by shard and document."""
+        scores: dict[Key, float] = {}
+        for hits, weight, figures in zip(self._rankings, self.weights, self.figures, strict=True):
+            for hit, share in zip(hits, (figures if weight == 1 else weight * figures).tolist(), strict=True):
+                key = hit[:2]
+                scores[key] = float32(scores[key] + share) if key in scores else share
+        best = sorted(sorted(scores), key=scores.__getitem__, reverse=True)[:most]
+        return [Hit(*key, np.float32(scores[key])) for key in best]
+
+    @abstractmethod
     def figures_of(self, child: int, hits: Sequence[Hit]) -> F32:
         """What the child's weight multiplies, for each of its hits."""
-        raise NotImplementedError
 
+    @abstractmethod
     def explain(self, hit: Hit, parts: Sequence[Explanation | None]) -> Explanation:
         """`parts` has each child's explanation, or None where it did not return the hit."""
-        raise NotImplementedError
 
     def _source(self, child: int) -> str:
         name = self.model.retrievers[child].retriever.chosen.name
         return f"query at index [{child}]" + (f" [{name}]" if name else "")
 
 
+@lru_cache(64)
+def _reciprocals(count: int, constant: int) -> F32:
+    reciprocals: F32 = ONE / (np.arange(1, count + 1) + constant).astype(np.float32)
+    return reciprocals
+
+
 class ReciprocalRanks(Fusion):
     def figures_of(self, child: int, hits: Sequence[Hit]) -> F32:
-        figures: F32 = ONE / (np.arange(1, len(hits) + 1) + self.model.rank_constant).astype(np.float32)
-        return figures
+        return _reciprocals(len(hits), self.model.rank_constant)
 
     def explain(self, hit: Hit, parts: Sequence[Explanation | None]) -> Explanation:
         constant, details = self.model.rank_constant, []

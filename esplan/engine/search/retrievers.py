@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from esplan.engine.search.options import SearchOptions
 from esplan.engine.search.phases import Inputs
 from esplan.engine.search.shard_search import QueryInput, QueryResult
 from esplan.executor.explanation import Explanation, match
+from esplan.executor.operators.knn import exact_match
 from esplan.executor.sorting import Hit, in_order
 from esplan.grammar import retrievers as models
 from esplan.grammar.request import TRACK_NO_HITS, parse_request
@@ -29,11 +30,24 @@ from esplan.schema.numbers import java_float
 
 Path = tuple[int, ...]
 
+_KEEPING_MATCHES = QueryInput(keeps_matches=True)
+
+
+class Coverage(NamedTuple):
+    """All that counts towards the total and the aggregations: some hits, and every match of some leaves."""
+
+    hits: Sequence[Hit] = ()
+    leaves: Sequence[tuple[Fleet, int]] = ()
+    """Each with its total, if it has counted."""
+
+    def query(self, place: int) -> Query:
+        queries = [fleet.searches[place].compiled.query for fleet, _ in self.leaves]
+        return Bool(should=(*queries, _just(list({hit[:2]: hit for hit in self.hits}.values()), place)))
+
 
 class Ranking(NamedTuple):
     hits: list[Hit]
-    matches: Callable[[int], Query]
-    """For a shard's place, all that counts towards the total and the aggregations."""
+    coverage: Coverage
     explain: Explain
 
 
@@ -50,22 +64,34 @@ def retrieve(fleet: Fleet, options: SearchOptions, slices: Inputs) -> Retrieved:
         raise Unsupported("[slice] with a compound retriever", at=("slice",))
     retrieval = _Retrieval(fleet, options)
     ranking = retrieval.rank(())
-    inputs = {place: QueryInput(query=ranking.matches(place)) for place in fleet.shards}
     if phases.takes_hits_as_ranked(fleet) and not retrieval.named:
-        results = [phases.result_of(fleet, ranking.hits, _count(fleet, inputs))]
-    else:
-        for place, given in inputs.items():
-            named = {name: matches(place) for name, matches in retrieval.named.items()}
-            inputs[place] = given._replace(ranked=_just(ranking.hits, place), named=named)
-        results = phases.query(fleet, inputs)
-    return Retrieved(results, inputs, ranking.explain, retrieval.leaves)
+        results = [phases.result_of(fleet, ranking.hits, _count(fleet, ranking.coverage))]
+        return Retrieved(results, {}, ranking.explain, retrieval.leaves)
+    inputs = {
+        place: QueryInput(
+            query=ranking.coverage.query(place),
+            ranked=_just(ranking.hits, place),
+            named={name: coverage.query(place) for name, coverage in retrieval.named.items()},
+        )
+        for place in fleet.shards
+    }
+    return Retrieved(phases.query(fleet, inputs), inputs, ranking.explain, retrieval.leaves)
 
 
-def _count(fleet: Fleet, inputs: Inputs) -> int:
-    if fleet.compiled.count_up_to == TRACK_NO_HITS:
-        return 0
-    counting = fleet.running(lambda compiled: compiled._replace(size=0))
-    return sum([result.total for result in phases.query(counting, inputs)])
+def _count(fleet: Fleet, coverage: Coverage) -> int:
+    limit, total = fleet.compiled.count_up_to, max([total for _, total in coverage.leaves], default=0)
+    if total > limit:
+        return total
+    if len(coverage.leaves) > 1:
+        inputs = {place: QueryInput(query=coverage.query(place)) for place in fleet.shards}
+        counting = fleet.running(lambda compiled: compiled._replace(size=0))
+        return sum([result.total for result in phases.query(counting, inputs)])
+    docs: dict[int, set[int]] = {}
+    for hit in coverage.hits:
+        docs.setdefault(hit.place, set()).add(hit.doc)
+    for leaf, _ in coverage.leaves:
+        total -= sum(leaf.ask("count", lambda place, shard: shard.count_among([*docs[place]]), docs).values())
+    return total + sum(map(len, docs.values()))
 
 
 def _plan_at(path: Path, compiled: CompiledSearch) -> RetrieverPlan:
@@ -79,40 +105,52 @@ def _plan_at(path: Path, compiled: CompiledSearch) -> RetrieverPlan:
 class _Retrieval:
     def __init__(self, fleet: Fleet, options: SearchOptions) -> None:
         self._fleet, self._options, self.leaves = fleet, options, list[Fleet]()
-        self.named: dict[str, Callable[[int], Query]] = {}
+        self.named: dict[str, Coverage] = {}
+        self._count_up_to = (
+            fleet.compiled.count_up_to if phases.takes_hits_as_ranked(fleet) else TRACK_NO_HITS
+        )
 
     def rank(self, path: Path) -> Ranking:
         plan = _plan_at(path, self._fleet.compiled)
         ranking = self._search(path, plan) if plan.search else self._combine(path, plan)
         if plan.model.name is not None:
-            self.named[plan.model.name] = ranking.matches
+            self.named[plan.model.name] = ranking.coverage
         return ranking
 
     def _combine(self, path: Path, plan: RetrieverPlan) -> Ranking:
         children = [self.rank((*path, at)) for at in range(len(plan.children))]
         hits, explain = _COMBINERS[type(plan.model)](self, path, plan, children)
-        hits = in_order((), hits)[: plan.window]
+        if not isinstance(plan.model, models.FusingRetriever):
+            hits = in_order((), hits)[: plan.window]
         if plan.model.min_score is not None:
             hits = [hit for hit in hits if hit.score >= np.float32(plan.model.min_score)]
         if any(each.model.min_score is not None for each in (plan, *plan.children)):
-            return Ranking(hits, partial(_just, hits), explain)
-        return Ranking(
-            hits, lambda place: Bool(should=tuple([child.matches(place) for child in children])), explain
+            return Ranking(hits, Coverage(hits), explain)
+        covered = [child.coverage for child in children]
+        coverage = Coverage(
+            [hit for each in covered for hit in each.hits], [leaf for each in covered for leaf in each.leaves]
         )
+        return Ranking(hits, coverage, explain)
 
     def _search(self, path: Path, plan: RetrieverPlan) -> Ranking:
-        fleet = self._fleet.running(lambda compiled: _plan_at(path, compiled).search)  # type: ignore[arg-type,return-value]
+        def of_leaf(compiled: CompiledSearch) -> CompiledSearch:
+            search = _plan_at(path, compiled).search
+            assert search
+            return search._replace(count_up_to=self._count_up_to)
+
+        fleet = self._fleet.running(of_leaf)
         self.leaves.append(fleet)
-        needs_dfs = fleet.compiled.knn or self._options.search_type == "dfs_query_then_fetch"
-        results = phases.only_neighbours(fleet) or phases.query(
-            fleet, phases.dfs(fleet, {}) if needs_dfs else {}
-        )
+        is_knn = bool(fleet.compiled.knn)
+        results = phases.only_neighbours(fleet) if is_knn else None
+        if results is None:
+            inputs = dict.fromkeys(fleet.shards, _KEEPING_MATCHES)
+            needs_dfs = is_knn or self._options.search_type == "dfs_query_then_fetch"
+            results = phases.query(fleet, phases.dfs(fleet, inputs) if needs_dfs else inputs)
         hits = phases.merge(fleet, results)
-        if isinstance(plan.model, models.KnnRetriever):
-            return Ranking(hits, partial(_just, hits), partial(_explain_neighbours, hits))
-        return Ranking(
-            hits, lambda place: fleet.searches[place].compiled.query, partial(phases.explain, fleet)
-        )
+        if is_knn:
+            return Ranking(hits, Coverage(hits), partial(_explain_neighbours, hits))
+        total = sum([result.total for result in results])
+        return Ranking(hits, Coverage((), [(fleet, total)]), partial(phases.explain, fleet))
 
     def fuse(self, path: Path, plan: RetrieverPlan, children: list[Ranking]) -> tuple[list[Hit], Explain]:
         kind = ReciprocalRanks if isinstance(plan.model, models.RrfRetriever) else LinearCombination
@@ -122,7 +160,7 @@ class _Retrieval:
             parts = zip(*[_explain_among(child, hits) for child in children], strict=True)
             return list(map(fusion.explain, hits, parts))
 
-        return fusion.hits(), explain
+        return fusion.hits(plan.window), explain
 
     def pin(self, path: Path, plan: RetrieverPlan, children: list[Ranking]) -> tuple[list[Hit], Explain]:
         pins, organic = children
@@ -222,7 +260,7 @@ def _explain_neighbours(ranked: list[Hit], hits: Sequence[Hit]) -> list[Explanat
             hit.score,
             f"doc [{hit.doc}] with an original score of [{java_float(hit.score)}] is at rank "
             f"[{ranked.index(hit) + 1}] from the following source queries.",
-            match(hit.score, f"found vector with calculated similarity: {java_float(hit.score)}"),
+            exact_match(hit.score),
         )
         for hit in hits
     ]

@@ -20,7 +20,7 @@ from esplan.executor.rescore import Rescoring
 from esplan.executor.searcher import Searcher
 from esplan.executor.sorting import After, Hit
 from esplan.executor.statistics import TermStatistics
-from esplan.executor.top_hits import scores_of_docs, top_hits
+from esplan.executor.top_hits import count_among, scores_of_docs, top_hits
 from esplan.planner.physical import Operator
 from esplan.planner.request import CompiledSearch
 from esplan.planner.rescore import QueryRescore, Rescorers
@@ -50,6 +50,8 @@ class QueryInput(NamedTuple):
     named: dict[str, Query] | None = None
     after: After | None = None
     slice: tuple[str | None, int, int] | None = None
+    keeps_matches: bool = False
+    """Whether `count_among` will follow."""
 
 
 class QueryResult(NamedTuple):
@@ -108,7 +110,7 @@ class ShardSearch:
         searcher, compiled = self._searcher, self._compiled
         if given.statistics or given.query:
             searcher.global_statistics, self._plans = given.statistics, {}
-        self._given = given
+        self._given, searcher.counted = given, {} if given.keeps_matches else None
         plan = self._plan(compiled.needs_scores and not given.ranked)
         with self._profile.querying(plan, compiled):
             result = self._collect(plan, compiled)
@@ -120,6 +122,10 @@ class ShardSearch:
             )
             return result._replace(suggestions=found)
         return result
+
+    def count_among(self, docs: Sequence[int]) -> int:
+        """How many of `docs` match the query."""
+        return count_among(self._searcher, self._plan(self._compiled.needs_scores), docs)
 
     def rescore(self, hits: Sequence[Hit], rescorers: Rescorers) -> list[Hit]:
         self._rescoring = Rescoring(self._searcher, rescorers)

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from esplan.runtime.arrays import F32, Array
-from esplan.runtime.intrinsics import prefetch
 from esplan.runtime.kernel import kernel
-from esplan.runtime.simd import BYTE_LANES, dot_bytes
+from esplan.runtime.simd import BYTE_LANES, dot_bytes, preload
 
 SCALE, BIAS, LENGTH, ERROR = range(4)  # The last two are the lengths of a code and of what rounding lost.
 FACTORS = 4
 CACHE_LINE = 64
+AHEAD = 6  # How many codes should be on their way from memory. With more, the processor stalls on asking.
 _LARGEST, _LEAST_SCALE = np.float32(127), np.float32(1e-30)
 
 
@@ -66,6 +66,6 @@ def doubt(ours: Codes, one: int, theirs: Codes, other: int) -> np.float32:
 @kernel(inline=True)
 def fetch_code(codes: Codes, node: int) -> None:
     width = codes.values.shape[1]
-    prefetch(codes.factors, node * FACTORS)
+    preload(codes.factors, node * FACTORS)
     for at in range(node * width, (node + 1) * width, CACHE_LINE):
-        prefetch(codes.values, at)
+        preload(codes.values, at)

@@ -6,10 +6,11 @@ import numpy as np
 
 from esplan.runtime.arrays import I32, I64, U64, frozen
 from esplan.runtime.bitsets import ONE, ZERO, has_bit
-from esplan.runtime.intrinsics import prefetch, widen
+from esplan.runtime.intrinsics import widen
 from esplan.runtime.kernel import kernel
 from esplan.runtime.ragged import spans
-from esplan.storage.hnsw.codes import Codes, closeness, fetch_code
+from esplan.runtime.simd import preload
+from esplan.storage.hnsw.codes import AHEAD, Codes, closeness, fetch_code
 from esplan.storage.hnsw.heap import key_of, node_of, offer, push, replace_top
 
 NO_NODE = -1
@@ -124,33 +125,36 @@ def walk(
     seen, trail, frontier, best = scratch
     trail[0], frontier[0] = node_of(start), ~start
     seen[node_of(start) >> 6] = ONE << np.uint64(node_of(start) & 63)
-    compared, waiting, found = 1, 1, 0
+    listed, fetched, compared, waiting, found = 1, 1, 1, 1, 0
     if not len(allowed) or next_allowed(graph, node_of(start), rows, allowed) != NO_NODE:
         best[0], found = start, 1
-    while waiting and (found < beam or ~frontier[0] >= best[0]):
-        if compared > budget:
-            found = GAVE_UP
+    while compared <= budget:
+        # The next node's links are listed a little early, so that memory is never idle.
+        while listed - compared <= AHEAD and waiting and (found < beam or ~frontier[0] >= best[0]):
+            listed = _add_unseen(
+                graph.links[links_row(graph, node_of(~frontier[0]), level)], seen, trail, listed
+            )
+            waiting -= 1
+            replace_top(frontier, waiting, frontier[waiting])
+            if listed > compared:
+                break
+        if compared == listed:
             break
-        first = compared
-        compared = _add_unseen(
-            graph.links[links_row(graph, node_of(~frontier[0]), level)], seen, trail, first
-        )
-        for i in range(first, compared):
-            fetch_code(nodes, widen(trail[i]))
-        waiting -= 1
-        replace_top(frontier, waiting, frontier[waiting])
-        for i in range(first, compared):
-            node = widen(trail[i])
-            key = key_of(closeness(codes, target, nodes, node), node)
-            if found < beam or key > best[0]:
-                _fetch_links(graph.links, node)
-                push(frontier, waiting, ~key)
-                waiting += 1
-                if not len(allowed) or next_allowed(graph, node, rows, allowed) != NO_NODE:
-                    found = offer(best, found, beam, key)
-    for i in range(compared):
+        while fetched < min(listed, compared + AHEAD):
+            fetch_code(nodes, widen(trail[fetched]))
+            fetched += 1
+        node = widen(trail[compared])
+        compared += 1
+        key = key_of(closeness(codes, target, nodes, node), node)
+        if found < beam or key > best[0]:
+            _fetch_links(graph.links, node)
+            push(frontier, waiting, ~key)
+            waiting += 1
+            if not len(allowed) or next_allowed(graph, node, rows, allowed) != NO_NODE:
+                found = offer(best, found, beam, key)
+    for i in range(listed):
         seen[trail[i] >> 6] = ZERO
-    return found, compared
+    return found if compared <= budget else GAVE_UP, compared
 
 
 @kernel(inline=True)
@@ -177,5 +181,5 @@ def _add_unseen(links: I32, seen: U64, trail: I32, end: int) -> int:
 
 @kernel(inline=True)
 def _fetch_links(links: I32, node: int) -> None:
-    prefetch(links, node * links.shape[1])
-    prefetch(links, (node + 1) * links.shape[1] - 1)
+    preload(links, node * links.shape[1])
+    preload(links, (node + 1) * links.shape[1] - 1)
