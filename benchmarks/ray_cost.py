@@ -1,6 +1,6 @@
 """What Ray adds to a request, and from that a model of 100 shards with a billion documents.
 
-    python -m benchmarks.ray_cost DATA
+    ESPLAN_JIT=always python -m benchmarks.ray_cost DATA
 
 DATA holds flights.ndjson and flights.index.json. The cluster is two worker nodes on this machine,
 so no figure includes a network. The output is the two tables of docs/ray.md.
@@ -48,6 +48,7 @@ class Timing(NamedTuple):
 
 class Cost(NamedTuple):
     here: Timing  # one shard, in this process
+    few_here: Timing  # the same with a tenth of the documents
     on_ray: Timing  # one shard
     fanned_out: Timing  # SEVERAL shards on Ray
     many_here: Timing  # MODEL_SHARDS in this process, for the time to merge
@@ -98,7 +99,8 @@ def measured_row(cost: Cost) -> list[str]:
 def model_row(cost: Cost, documents: int) -> list[str]:
     """The coordinator sends a round's calls one after the other, and the shards then work at once."""
     rounds = [MODEL_SHARDS, 10][: len(cost.on_ray.calls)]  # Ten hits come from ten shards at most.
-    work = cost.here.wall * MODEL_DOCUMENTS / MODEL_SHARDS / documents
+    a_document = max(cost.here.wall - cost.few_here.wall, 0) / (documents - documents // 10)
+    work = cost.here.wall + a_document * (MODEL_DOCUMENTS / MODEL_SHARDS - documents)
     ray = sum(cost.round_trip + (calls - 1) * cost.cpu_a_call for calls in rounds)
     merge = cost.many_here.spent("reduce")
     most = 1000 / (sum(rounds) * cost.cpu_a_call + merge)
@@ -127,6 +129,7 @@ def main() -> None:
         documents = list(map(json.loads, itertools.islice(file, arguments.documents)))
     with esplan.memory() as engine:
         here = timings(engine, mappings, documents, 1, arguments.repeats)
+        few_here = timings(engine, mappings, documents[::10], 1, arguments.repeats)
         many_here = timings(engine, mappings, documents, MODEL_SHARDS, 5)
     with (
         loopback_cluster() as cluster,
@@ -136,7 +139,7 @@ def main() -> None:
         on_ray, fanned_out = (
             timings(engine, mappings, documents, n, arguments.repeats) for n in (1, SEVERAL)
         )
-    costs = list(map(Cost, here, on_ray, fanned_out, many_here))
+    costs = list(map(Cost, here, few_here, on_ray, fanned_out, many_here))
     print(f"Measured, on one shard of {len(documents):,} documents\n")
     headings = ["Calls", "In process", "On Ray", "Added a call (r)", "Coordinator's CPU a call (c)", "Bytes"]
     print_table(headings, list(map(measured_row, costs)))

@@ -56,11 +56,14 @@ class ShardActor:
         """It is answered however busy the copy is."""
         return folder.is_dir()
 
-    def search(self, id: int, opening: Opening | None, call: bytes, ended: Sequence[int]) -> bytes:
-        """`call` names a method of ShardSearch. The coordinator is done with the searches in `ended`."""
+    def search(self, id: int, opening: list[Any], call: bytes, ended: Sequence[int]) -> bytes:
+        """`call` names a method of ShardSearch. The coordinator is done with the searches in `ended`.
+
+        `opening` is empty, or else an Opening as a list, which Ray carries much quicker.
+        """
         for over in ended:
             self._searches.pop(over, None)
-        return _reply(self._search, id, opening, call)
+        return _reply(self._search, id, Opening(*opening) if opening else None, call)
 
     def lead(self, message: bytes) -> bytes:
         """Become the primary."""

@@ -73,7 +73,7 @@ class Copy:
                 ended.append(self.ended.popleft())
         self.under_way.add(id)
         try:
-            return self.call("search", id, opening, call, ended)
+            return self.call("search", id, list(opening or ()), call, ended)
         finally:
             self.under_way.discard(id)
             self.seconds += LATEST_WEIGHT * (time.monotonic() - started - self.seconds)

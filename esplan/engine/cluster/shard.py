@@ -46,7 +46,7 @@ class Published(Snapshot):
     _reader: PublicationReader
 
     @cached_property
-    def leaves(self) -> tuple[Leaf, ...]:  # type: ignore[override]
+    def leaves(self) -> tuple[Leaf, ...]:
         may_block()
         return self._reader.read(self.folder).leaves
 

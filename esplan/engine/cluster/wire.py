@@ -49,6 +49,8 @@ class _Encoder(cloudpickle.CloudPickler):  # type: ignore[misc]
     mapping: Mapping | None
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, type) and value.__module__.startswith("esplan."):
+            return NotImplemented  # It goes by name, which Ray would take long to find out.
         return _recipe(value, self.mapping) or super().reducer_override(value)
 
 
