@@ -16,7 +16,7 @@ from esplan.planner import physical
 from esplan.planner.physical import Operator
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import Array, frozen
-from esplan.schema.numbers import java_double, java_float
+from esplan.schema.numbers import java_float
 from esplan.storage.snapshot import Leaf
 
 if TYPE_CHECKING:
@@ -114,8 +114,7 @@ def _combine(plan: physical.Combine, explainer: Explainer, row: int, score: Scor
     for clause in plan.excluded:
         if (part := explainer.explain(clause, row, scoring=False)).matched:
             details.append(no_match(f"match on prohibited clause ({clause.query})", part))
-    optional = [explainer.explain(clause, row) for clause in plan.optional]
-    details += (matched := [part for part in optional if part.matched])
+    details += [part for clause in plan.optional if (part := explainer.explain(clause, row)).matched]
     for clause in plan.filter:
         part = explainer.explain(clause, row, scoring=False)
         passed = match(0.0, "match on required clause, product of:", match(0.0, "# clause"), part)
@@ -125,10 +124,8 @@ def _combine(plan: physical.Combine, explainer: Explainer, row: int, score: Scor
     if not all(detail.matched for detail in details):
         return no_match("Failure to meet condition(s) of required/prohibited clause(s)", *details)
     if not details:
-        return no_match("No matching clauses", *optional)
-    shortfall = f"{plan.min_optional}, matched: {len(matched)}"
-    missed = [part for part in optional if not part.matched]
-    return no_match(f"Failure to match minimum number of optional clauses: {shortfall}", *details, *missed)
+        return no_match("No matching clauses")
+    return no_match(f"Failure to match minimum number of optional clauses: {plan.min_optional}", *details)
 
 
 def _unmet(clause: Operator, part: Explanation) -> Explanation:
@@ -151,8 +148,7 @@ def _demote(plan: physical.Demote, explainer: Explainer, row: int, score: Score)
         return positive
     details = [positive]
     if explainer.figure(plan.negative, row) is not None:
-        factor = match(plan.factor, f"constant({java_double(plan.factor)})")
-        demotion = match(plan.factor, f"Matched boosting query score({plan.negative.query})", factor)
+        demotion = match(plan.factor, f"Matched boosting query score({plan.negative.query})")
         details = [match(positive.value * plan.factor, "product of:", positive, demotion)]
     if plan.boost != 1:
         return match(score, f"weight({plan.query}), product of:", match(plan.boost, "boost"), *details)

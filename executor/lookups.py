@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from esplan.executor.nesting import level_bits
 from esplan.planner import tree
 from esplan.planner.statistics import Lookup
+from esplan.planner.whole_documents import WHOLE_DOCUMENTS
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import U64, frozen
 from esplan.runtime.patience import spend
@@ -103,6 +105,8 @@ def _present(name: str, searcher: Searcher, leaf: Leaf) -> U64:
     if field and field.runtime:
         column = searcher.column(leaf, field)
         return column.present() if column else bitsets.empty(segment.row_count)
+    if name == WHOLE_DOCUMENTS.field:
+        return level_bits(segment, None)
     if name in segment.postings:
         return segment.postings[name].present
     if name not in segment.columns and name not in segment.vectors:

@@ -16,7 +16,6 @@ from esplan.planner.inner_hits import InnerHitsPlan
 from esplan.planner.physical import Operator
 from esplan.planner.queries.joins import Join, Nested
 from esplan.planner.queries.percolate import Percolate
-from esplan.planner.sort import needs_scores
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I64, Array
 from esplan.runtime.json import Json
@@ -48,7 +47,7 @@ def _inner_hits(plan: InnerHitsPlan, searcher: Searcher, docs: I64) -> list[Json
     )
     for place, leaf, scored in matches:
         found[place].append((leaf, scored))
-    end, shows_scores = options.from_ + options.size, options.track_scores or needs_scores(plan.sort)
+    end, shows_scores = options.from_ + options.size, options.track_scores or not plan.sort
     pages = []
     for parts in found:
         best = [hit for leaf, part in parts for hit in top_sorted(plan.sort, searcher, leaf, *part, end)]

@@ -28,6 +28,11 @@ class TopHits(Metric):
     explain: bool = False
 
     @property
+    def shows_scores(self) -> bool:
+        """Unlike a search, not for a sort that merely has the score among its keys."""
+        return self.track_scores or not self.sort
+
+    @property
     def outputs(self) -> dict[str, JsonPath]:
         return {"_score": (*_FIRST_HIT, "_score"), "_sort": (*_FIRST_HIT, "sort", 0)}
 

@@ -47,3 +47,15 @@ def test_the_simplest_sort_by_distance_is_always_along_the_sphere():
         return sorted_by(search, {"_geo_distance": {"at": [2, 44], **options}})[0][1]
 
     assert metres(distance_type="plane") == metres() != metres(distance_type="plane", order="desc")
+
+
+def test_inner_and_top_hits_sorted_by_score_show_it_only_among_the_sort_values():
+    search = searchable({"n": {"type": "nested"}}, [{"n": {"v": 1}}])
+    options = {"sort": ["_score", "_doc"]}
+    query = {"nested": {"path": "n", "query": {"match_all": {}}, "inner_hits": options}}
+    response = search({"query": query, "aggs": {"top": {"top_hits": options}}, **options})
+    (outer,) = response["hits"]["hits"]
+    assert outer["_score"] == 1
+    for part in (outer["inner_hits"]["n"], response["aggregations"]["top"]):
+        (hit,) = part["hits"]["hits"]
+        assert (part["hits"]["max_score"], hit["_score"], hit["sort"][0]) == (None, None, 1)

@@ -12,22 +12,10 @@ from esplan.executor.searcher import Searcher
 from esplan.grammar.queries import QueryModel, parse_query
 from esplan.grammar.request import parse_request
 from esplan.planner.compiler import compile_query
-from esplan.planner.context import Context
 from esplan.planner.request import invalid_search
 from esplan.planner.rewrite import rewrite as rewrite_tree
-from esplan.planner.tree import (
-    Bool,
-    Boost,
-    ConstantScore,
-    Exists,
-    MatchAll,
-    MatchNone,
-    Query,
-    Range,
-    Term,
-    TermSet,
-    ValueSet,
-)
+from esplan.planner.tree import MatchAll, Query
+from esplan.planner.whole_documents import as_lucene_runs
 from esplan.runtime import bitsets
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
@@ -99,28 +87,12 @@ def _query_of(body: Json) -> QueryModel | None:
 def _tree(engine: Engine, target: Target, shard: Shard, model: QueryModel | None, rewrite: bool) -> Query:
     ctx = context_for(engine, target.index, engine.clock.millis())
     tree = compile_query(model, ctx) if model else MatchAll()
-    filters = [compile_query(parse_query(target.filter), ctx)] if target.filter else []
-    if ctx.mapping.nested_paths and _might_match_nested(tree, ctx):
-        filters.append(Exists("_primary_term"))  # Lucene's way to say "whole documents only".
-    tree = Bool((tree,), tuple(filters)) if filters else tree
+    alias_filter = compile_query(parse_query(target.filter), ctx) if target.filter else None
+    tree = as_lucene_runs(tree, alias_filter, ctx.mapping)
     if not rewrite:
         return tree
     searcher = Searcher(shard.snapshot(), ctx.mapping, ctx.index, shard.number, ctx.now)
     return rewrite_tree(searcher.expanded(tree), True)[0]
-
-
-def _might_match_nested(tree: Query, ctx: Context) -> bool:
-    """As Elasticsearch judges it: only from the fields of terms and ranges."""
-    if isinstance(tree, ConstantScore | Boost):
-        return _might_match_nested(tree.query, ctx)
-    if isinstance(tree, Term | TermSet | Range | ValueSet):
-        field = ctx.mapping.field(tree.field)
-        return field is not None and field.nested_path is not None
-    if isinstance(tree, Bool):
-        if required := tree.must + tree.filter:
-            return all(_might_match_nested(clause, ctx) for clause in required)
-        return any(_might_match_nested(clause, ctx) for clause in tree.should)
-    return not isinstance(tree, MatchNone)
 
 
 def _described(error: EsplanError) -> str:

@@ -27,6 +27,7 @@ from esplan.planner.rescore import QueryRescore, Rescorers
 from esplan.planner.rewrite import rewrite
 from esplan.planner.sort import ByScore, needs_scores
 from esplan.planner.tree import Bool, Query, boosted
+from esplan.planner.whole_documents import as_lucene_runs
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import U64
 from esplan.runtime.json import Json
@@ -133,7 +134,7 @@ class ShardSearch:
 
     def explain(self, docs: Sequence[int], firsts: Sequence[Explanation] | None = None) -> list[Explanation]:
         """`firsts` explain the scores before `rescore`, if this search's query did not give them."""
-        found = list(firsts or explain_docs(self._searcher, self._plan(True), docs))
+        found = list(firsts or explain_docs(self._searcher, self._explained_plan(), docs))
         return list(map(self._rescoring.explain, docs, found)) if self._rescoring else found
 
     def fetch(self, hits: Sequence[Hit], named_query_scores: bool = False) -> list[Json]:
@@ -170,6 +171,13 @@ class ShardSearch:
             plan = self._plans[scores] = self._searcher.lower(tree, scores=scores)
             self._profile.planned(started, rewritten)
         return plan
+
+    def _explained_plan(self) -> Operator:
+        search = self._search
+        if self._given.query or not search.mapping.nested_paths:
+            return self._plan(True)
+        tree = as_lucene_runs(self._compiled.query, search.alias_filter, search.mapping)
+        return self._searcher.plan(boosted(tree, search.boost), scores=True)
 
     def _collect(self, plan: Operator, compiled: CompiledSearch) -> QueryResult:
         searcher, given = self._searcher, self._given

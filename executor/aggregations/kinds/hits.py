@@ -82,10 +82,10 @@ def _merged(pieces: Sequence[Piece], size: int, sort: Sort) -> list[list[Json]]:
 class TopHitsAggregator(Aggregator[TopHits]):
     def collect(self, scope: Scope) -> Best:
         node = self.node
-        scored = node.track_scores or needs_scores(node.sort)
+        scored = node.shows_scores or needs_scores(node.sort)
         by_group = _best_hits(scope, node.sort, node.skip + node.size, scored)
         groups, top_scores = joined([part.groups for part in scope.members]), np.full(scope.size, -np.inf)
-        if node.track_scores or not node.sort:
+        if node.shows_scores:
             scores = [scope.shard.scores(index, part.rows) for index, part in enumerate(scope.members)]
             top_scores = grouped.greatest(groups, joined(scores, np.float32).astype(np.float64), scope.size)
         shown = self._fetch(scope, list({hit.doc: hit for hits in by_group for hit in hits}.values()))
@@ -93,6 +93,7 @@ class TopHitsAggregator(Aggregator[TopHits]):
 
     def _fetch(self, scope: Scope, hits: list[Hit]) -> dict[int, Json]:
         node, searcher, docs = self.node, scope.shard.searcher, [hit.doc for hit in hits]
+        hits = hits if node.shows_scores else [hit._replace(score=None) for hit in hits]
         rendered = render_hits(node.fetch, node.sort, searcher, hits)
         add_matched_queries(rendered, dict(node.named), searcher, docs)
         if node.explain:

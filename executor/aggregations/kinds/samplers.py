@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from esplan.executor.aggregations import grouped
+from esplan.executor.aggregations.axes import Axis, seek
 from esplan.executor.aggregations.base import Piece, Reduction, runs
 from esplan.executor.aggregations.kinds.filters import SingleBucketAggregator
 from esplan.executor.aggregations.limits import announce
@@ -19,6 +20,7 @@ from esplan.runtime import bitsets
 from esplan.runtime.arrays import I64
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
+from esplan.storage.terms import Terms
 
 
 @runs(nodes.Sampler)
@@ -45,14 +47,21 @@ class SamplerAggregator(SingleBucketAggregator[nodes.Sampler]):
 
 
 def _values(scope: Scope, source: Source) -> I64:
-    """A code for each member's one value. Those without any share one."""
-    codes = []
-    for part, lookup in zip(scope.members, scope.axis(source).lookups, strict=True):
+    """A code for each member's one value."""
+    axis, codes = scope.axis(source), []
+    for part, lookup in zip(scope.members, axis.lookups, strict=True):
         ordinals = entries(lookup.column, part.rows).ordinals
         if len(ordinals) > len(part.rows):
             raise EsplanError("Sample diversifying key must be a single valued-field")
         codes.append(lookup.table[ordinals])
-    return joined(codes).astype(np.int64)
+    found = joined(codes).astype(np.int64)
+    return np.where(found < axis.width, found, _code_of_none(axis))
+
+
+def _code_of_none(axis: Axis) -> int:
+    """Lucene takes a missing value for 0, which among terms is the ordinal of the first."""
+    code, exists = (0, True) if isinstance(axis.keys, Terms) else seek(axis.keys, 0)
+    return code if exists else axis.width
 
 
 @runs(nodes.RandomSampler)

@@ -283,3 +283,11 @@ def test_the_deepest_tree_runs(body):
     for _ in range(49):
         (found,) = found["it"]["buckets"]
     assert found["doc_count"] == len(found["it"]["hits"]["hits"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("type", "values", "kept"), [("keyword", ["a", "b"], 2), ("long", [0, 5], 2), ("long", [4, 5], 3)]
+)
+def test_a_diversified_sample_takes_a_missing_value_for_zero(type, values, kept):
+    shop = Shop({"k": type}, [*({"k": value} for value in values), {}, {}])
+    assert shop.one("diversified_sampler", field="k")["doc_count"] == kept
