@@ -100,7 +100,8 @@ def count_among(searcher: Searcher, plan: Operator, docs: Sequence[int]) -> int:
 
 
 def hits_of(keys: I64, place: int) -> list[Hit]:
-    return list(map(Hit, repeat(place), docs_of(keys), scores_of(keys)))
+    fields = zip(repeat(place), docs_of(keys), scores_of(keys), repeat(()), repeat(None))
+    return list(map(tuple.__new__, repeat(Hit), fields))  # type: ignore[arg-type]  # Twice as fast as Hit(...).
 
 
 def docs_of(keys: I64) -> list[int]:
@@ -109,7 +110,7 @@ def docs_of(keys: I64) -> list[int]:
 
 
 def scores_of(keys: I64) -> F32:
-    return (keys >> 32).astype(np.int32).view(np.float32)
+    return keys.astype("<i8").view("<f4")[1::2]
 
 
 def _best_keys(

@@ -74,6 +74,11 @@ class Knn(Query):
     def least_similarity(self) -> float | None:
         return self.target.similarity
 
+    def towards(self, vector: bytes) -> Knn:
+        field, _, holds_bytes, similarity = self.target
+        target = Target(field, vector, holds_bytes, similarity)
+        return Knn(target, self.k, self.candidates, self.filter, self.parent_filter, self.path, self.level)
+
     def __str__(self) -> str:
         kind = "DiversifyingChildren{}Knn" if self.path else "Knn{}"
         filters = "".join(f"[{filter}]" for filter in self.children())

@@ -82,6 +82,32 @@ def test_the_total_and_aggregations_cover_all_that_the_children_match(index, pag
     assert index.search(body)["hits"] == counted["hits"]
 
 
+@pytest.mark.parametrize(
+    "child",
+    [
+        {"standard": {"query": {"term": {"tag": "a"}}}},
+        {"standard": {"query": {"term": {"tag": {"value": "a", "_name": "named"}}}}},
+        {"standard": {"query": {"knn": {"field": "v", "query_vector": [0, 1]}}}},
+        {"standard": {"query": {"term": 3}}},
+        {"standard": {}},
+        {"knn": {"field": "v", "query_vector": [0, 1], "k": 8}},
+        {"knn": {"field": "v", "query_vector": [0, 0], "k": 8}},
+        {"knn": {"field": "v", "query_vector": [0, None], "k": 8}},
+        {"knn": {"field": "absent", "query_vector": [0, 1], "k": 8}},
+        {"knn": []},
+    ],
+)
+def test_a_shape_that_was_compiled_before_gives_what_the_general_way_does(index, child):
+    def outcome(**options):
+        try:
+            return index.search({"retriever": {"rrf": {"retrievers": [child, NEAR]}}}, **options)["hits"]
+        except EsplanError as error:
+            return error.body()
+
+    hits(index, {"rrf": {"retrievers": [TEXT, NEAR]}})
+    assert outcome() == outcome(search_type="query_then_fetch")
+
+
 def test_highlights_names_and_inner_hits_come_from_the_children(index):
     notes = {"nested": {"path": "notes", "query": {"match_all": {}}, "inner_hits": {}}}
     query = {"bool": {"must": {"match": {"text": {"query": "owl", "_name": "bird"}}}, "filter": notes}}

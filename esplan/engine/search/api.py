@@ -61,6 +61,9 @@ def search(
     if engine.stand_in and targets:
         return engine.stand_in(body, options)
     started = perf_counter_ns()
+    may_have_shape = ("knn" in body or "retriever" in body) and options == DEFAULT_OPTIONS
+    if may_have_shape and (response := _by_shape(engine, targets, body, started)):
+        return response
     request = check_request(parse_request(body), options)
     views = _pinned_views(engine, request) if request.pit else views_of(targets, options)
     if (
@@ -140,6 +143,18 @@ def scan(
     while page:
         yield page
         page = _next_page(state, options)["hits"]["hits"]
+
+
+def _by_shape(engine: Engine, targets: Sequence[Target], body: Json, started: int) -> Json | None:
+    from esplan.engine.search.shapes import search_by_shape
+
+    views = views_of(targets, DEFAULT_OPTIONS)
+    if (search := search_by_shape(engine, views, body)) is None:
+        return None
+    fleet = fleet_type(engine)(engine, views, engine.settings["search.default_allow_partial_results"], False)
+    for place in range(len(views)):
+        fleet.open(place, search)
+    return _timed(coordinator.run(fleet, DEFAULT_OPTIONS, {}).response, views, started)
 
 
 def _first_page(

@@ -68,7 +68,7 @@ class Fleet:
             if isinstance(search, EsplanError):
                 self.failures[place] = search
             else:
-                self._open(place, search)
+                self.open(place, search)
         self.note("compile", started)
         if self.failures:
             self._check("query")
@@ -78,7 +78,7 @@ class Fleet:
         fleet = type(self)(self.engine, self.views, self._allows_partial, self.profiled)
         fleet.failures, fleet.phases = self.failures, self.phases
         for place, search in self.searches.items():
-            fleet._open(place, search._replace(compiled=compiled_of(search.compiled)))
+            fleet.open(place, search._replace(compiled=compiled_of(search.compiled)))
         return fleet
 
     def reading(self, request: SearchRequest) -> Fleet:
@@ -129,7 +129,7 @@ class Fleet:
         }
         return summary | {"failures": self._described()} if failed else summary
 
-    def _open(self, place: int, search: IndexSearch) -> None:
+    def open(self, place: int, search: IndexSearch) -> None:
         self.searches[place], self.shards[place] = search, self._shard_search(place, search)
 
     def _shard_search(self, place: int, search: IndexSearch) -> ShardSearch:

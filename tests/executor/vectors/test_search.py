@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 import esplan
+from esplan.engine.search.options import DEFAULT_OPTIONS
+from esplan.engine.search.shapes import search_by_shape
+from esplan.engine.search.views import views_of
 from esplan.planner import vector_strategy
 from esplan.runtime.errors import EsplanError
 from esplan.storage import vectors_writer
@@ -112,6 +115,19 @@ def test_one_round_gives_what_two_do(engine):
     for page in ({}, {"from": 2, "size": 2}, {"size": 0}, {"track_total_hits": 2}):
         body = {"knn": knn(vectors[0], similarity=2.0)} | page
         assert index.search(body)["hits"] == index.search(body | {"post_filter": {"match_all": {}}})["hits"]
+
+
+def test_a_repeated_request_follows_its_vector_and_the_mapping(engine):
+    index = engine.create_index("v")
+    assert found(index.search({"knn": knn([0], k=1)})) == {}
+    engine.request(
+        "PUT", "/v/_mapping", {"properties": {"v": {"type": "dense_vector", "similarity": "l2_norm"}}}
+    )
+    index.bulk([{"_id": n, "v": [n]} for n in range(3)], refresh=True)
+    assert [found(index.search({"knn": knn([n], k=1)})) for n in (2, 0, "1")] == [{2: 1}, {0: 1}, {1: 1}]
+    views = views_of(engine.node.resolve("v"), DEFAULT_OPTIONS)
+    assert search_by_shape(engine.node, views, {"knn": knn([0])})
+    assert not search_by_shape(engine.node, views, {"knn": knn([0], filter={"match_all": {}})})
 
 
 def test_similarity_is_explained(engine):
