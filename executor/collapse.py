@@ -49,11 +49,9 @@ def first_of_groups(hits: Sequence[Hit]) -> list[Hit]:
 def in_groups(field: str, groups: Sequence[Any]) -> Query:
     """The group None is the documents without a value."""
     values = ValueSet(field, tuple([group for group in groups if group is not None]))
-    return (
-        Bool(should=(values, Bool(filter=(MatchAll(),), must_not=(Exists(field),))))
-        if None in groups
-        else values
-    )
+    if None not in groups:
+        return values
+    return Bool(should=(values, Bool(filter=(MatchAll(),), must_not=(Exists(field),))))
 
 
 def _with_group(hit: Hit, searcher: Searcher, field: str) -> Hit:

@@ -77,11 +77,9 @@ def _combined(rescorer: QueryRescore | ScriptRescore, first: np.float32, second:
     if isinstance(rescorer, ScriptRescore):
         return first if second is None else second
     first = first * np.float32(rescorer.query_weight)
-    return (
-        first
-        if second is None
-        else _COMBINE[rescorer.mode](first, second * np.float32(rescorer.rescore_weight))
-    )
+    if second is None:
+        return first
+    return _COMBINE[rescorer.mode](first, second * np.float32(rescorer.rescore_weight))
 
 
 def _weighted(part: Explanation, weight: float, name: str) -> Explanation:

@@ -22,12 +22,12 @@ def matches_of(
     pairs = zip(searcher.leaves, withins, strict=True)
     if min_score is None:
         return [searcher.matching(plan, leaf, within) for leaf, within in pairs]
-    return [
-        bitsets.from_docs(
-            driver.scored(searcher, plan, leaf, within, floor=min_score).rows, leaf.segment.row_count
-        )
-        for leaf, within in pairs
-    ]
+    return [_scoring_at_least(min_score, searcher, plan, leaf, within) for leaf, within in pairs]
+
+
+def _scoring_at_least(floor: float, searcher: Searcher, plan: Operator, leaf: Leaf, within: U64) -> U64:
+    rows = driver.scored(searcher, plan, leaf, within, floor=floor).rows
+    return bitsets.from_docs(rows, leaf.segment.row_count)
 
 
 def first_matches(leaves: Sequence[Leaf], matches: Sequence[U64], most: int) -> list[U64] | None:
@@ -37,11 +37,8 @@ def first_matches(leaves: Sequence[Leaf], matches: Sequence[U64], most: int) -> 
     allowed = []
     for leaf, bits in zip(leaves, matches, strict=True):
         rows = bitsets.to_docs(bits)
-        allowed.append(
-            bitsets.full(
-                leaf.segment.row_count, int(rows[most]) if 0 <= most < len(rows) else None if most >= 0 else 0
-            )
-        )
+        end = 0 if most < 0 else int(rows[most]) if most < len(rows) else None
+        allowed.append(bitsets.full(leaf.segment.row_count, end))
         most -= len(rows)
     return allowed
 

@@ -48,12 +48,11 @@ class TermFigures(Figures):
         self, ordinals: Callable[[Array, Array | None], Array], terms: Terms, key: sort.ByValues
     ) -> None:
         super().__init__(lambda rows, scores: self._of_ordinals(ordinals(rows, scores)))
-        self._terms, self._missing_value = terms, getattr(key, "missing", None)
-        missing_is_greatest = getattr(key, "missing_last", True) != key.descending
-        self._none = 2 * len(terms) + 1 if missing_is_greatest else -1
+        self._terms, self._missing_value = terms, key.missing if isinstance(key, sort.ByField) else None
+        self._none = 2 * len(terms) + 1 if key.none_is_greatest else -1
         self._missing = self.of_value(self._missing_value)
 
-    def of_value(self, value: bytes | None) -> int:
+    def of_value(self, value: Any) -> int:
         if value is None:
             return self._none
         at = bisect_left(self._terms, value)

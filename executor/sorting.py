@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -20,6 +20,7 @@ from esplan.storage.snapshot import Leaf
 if TYPE_CHECKING:
     from esplan.executor.searcher import Searcher
 
+_Read = Callable[[Figures, Array], Array]
 _BY_SCORE: Sort = (ByScore(True),)
 WALK_RATIO = 8  # Passing a row in value order is about this much cheaper than sorting a match.
 
@@ -101,7 +102,7 @@ def _ranks(key: SortKey, figures: Array) -> Array:
     return ~figures if key.descending else figures
 
 
-def _behind(after: After, keys: Sort, figures: list[Figures], read: Any, docs: Array) -> Array:
+def _behind(after: After, keys: Sort, figures: list[Figures], read: _Read, docs: Array) -> Array:
     behind, tied = np.zeros(len(docs), np.bool_), np.arange(len(docs))
     for key, figure, value in zip(keys, figures, after.values, strict=True):
         found, bar = read(figure, tied), figure.of_value(value)
@@ -118,12 +119,12 @@ def in_order(sort: Sort, hits: Sequence[Hit]) -> list[Hit]:
     if not sort:
         ordered.sort(key=lambda hit: float(hit.score), reverse=True)
     for at, key in reversed(list(enumerate(sort))):
-        none_is_greatest = getattr(key, "missing_last", True) != key.descending
-        none = (1 if none_is_greatest else -1, 0)
-        ordered.sort(
-            key=lambda hit: none if (v := hit.values[at]) is None else (0, v), reverse=key.descending
-        )
+        ordered.sort(key=_value_at(at, 1 if key.none_is_greatest else -1), reverse=key.descending)
     return ordered
+
+
+def _value_at(at: int, rank_of_none: int) -> Callable[[Hit], tuple[int, Any]]:
+    return lambda hit: (rank_of_none, 0) if hit.values[at] is None else (0, hit.values[at])
 
 
 def shortlist(

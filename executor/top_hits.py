@@ -44,35 +44,49 @@ def top_hits(
     k = min(k, searcher.row_count)
     strategy = choose_strategy(sort, k)
     if strategy in (Strategy.BY_SCORE, Strategy.COUNT):
-        bar = (
-            hit_key(after.values[0], LAST_DOC if after.doc is None else after.doc)
-            if after and k
-            else NO_LIMIT
-        )
-        keys, total = _best_keys(searcher, plan, k, count_up_to, bar, withins)
+        keys, total = _best_keys(searcher, plan, k, count_up_to, _bar(after) if k else NO_LIMIT, withins)
         return TopHits(hits_of(keys, searcher.place), total)
     if strategy is Strategy.DOC_ORDER:
         return _first_docs(searcher, plan, sort, k, count_up_to, after, withins)
+    if needs_scores(sort):
+        return _sorted_with_scores(searcher, plan, sort, k, count_up_to, after, withins)
+    hits, total = [], 0
+    for leaf, within in zip(searcher.leaves, withins, strict=True):
+        matches, count = driver.matching(searcher, plan, leaf, within)
+        if strategy is Strategy.SORT_SKIPPING:
+            rows = shortlist(sort, searcher, leaf, matches, count, k, after)
+        else:
+            rows = bitsets.to_docs(matches)
+        hits += top_sorted(sort, searcher, leaf, rows, None, k, after)
+        total += count
+    return TopHits(in_order(sort, hits)[:k], total)
+
+
+def _bar(after: After | None) -> int:
+    """The hit key that all hits must be below."""
+    if after is None:
+        return NO_LIMIT
+    return hit_key(after.values[0], LAST_DOC if after.doc is None else after.doc)
+
+
+def _sorted_with_scores(
+    searcher: Searcher,
+    plan: Operator,
+    sort: Sort,
+    k: int,
+    count_up_to: int,
+    after: After | None,
+    withins: Sequence[U64],
+) -> TopHits:
     floor, total = 0.0, 0
     if sort[0] == ByScore(True) and after is None:  # Only the k best scores, and their equals, can compete.
         keys, total = _best_keys(searcher, plan, k, count_up_to, NO_LIMIT, withins)
         floor = float(scores_of(keys)[-1]) if len(keys) else 0.0
     hits, matched = [], 0
     for leaf, within in zip(searcher.leaves, withins, strict=True):
-        if needs_scores(sort):
-            rows, scores = driver.scored(searcher, plan, leaf, within, floor=floor)
-            matched += len(rows)
-            hits += top_sorted(sort, searcher, leaf, rows, scores, k, after)
-        else:
-            matches, count = driver.matching(searcher, plan, leaf, within)
-            matched += count
-            skips = strategy is Strategy.SORT_SKIPPING
-            rows = (
-                shortlist(sort, searcher, leaf, matches, count, k, after)
-                if skips
-                else bitsets.to_docs(matches)
-            )
-            hits += top_sorted(sort, searcher, leaf, rows, None, k, after)
+        rows, scores = driver.scored(searcher, plan, leaf, within, floor=floor)
+        hits += top_sorted(sort, searcher, leaf, rows, scores, k, after)
+        matched += len(rows)
     return TopHits(in_order(sort, hits)[:k], max(total, matched))
 
 

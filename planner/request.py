@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from esplan.grammar.faults import invalid_request
-from esplan.grammar.hits import Collapse, HitOptions
+from esplan.grammar.hits import Collapse, HitOptions, InnerHits
 from esplan.grammar.request import SearchRequest
 from esplan.planner.compiler import compile_query
 from esplan.planner.context import Context
 from esplan.planner.fetch import FetchPlan, compile_fetch
 from esplan.planner.rescore import Rescorers, compile_rescorers
-from esplan.planner.sort import Sort, compile_sort, needs_scores, parse_search_after
+from esplan.planner.sort import ByField, Sort, compile_sort, needs_scores, parse_search_after
 from esplan.planner.tree import MatchAll, MatchNone, Query, Value
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.units import parse_millis
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from esplan.planner.aggregations import AggregationsPlan
     from esplan.planner.queries.knn import KnnSection
     from esplan.planner.retrievers import RetrieverPlan
+    from esplan.planner.suggest import SuggestPlan
 
 _EVERYTHING = MatchAll()
 
@@ -51,17 +53,14 @@ class CompiledSearch(NamedTuple):
     retriever: RetrieverPlan | None = None
     rescorers: Rescorers = ()
     collapse: CompiledCollapse | None = None
-    suggest: Any = None
+    suggest: SuggestPlan | None = None
 
     @property
     def hits_wanted(self) -> int:
         """From each shard."""
-        wanted = self.start + self.size if self.size else 0
-        return (
-            max(wanted, *[rescore.window for rescore in self.rescorers])
-            if self.rescorers and wanted
-            else wanted
-        )
+        if not self.size:
+            return 0
+        return max([self.start + self.size, *[rescore.window for rescore in self.rescorers]])
 
     @property
     def needs_scores(self) -> bool:
@@ -80,32 +79,48 @@ def compile_request(request: SearchRequest, ctx: Context) -> CompiledSearch:
 
         check_runtime_fields(ctx.mapping, "runtime_mappings")
     _check_window(request, ctx)
-    only_suggests = request.suggest is not None and not (request.query or request.aggs or request.knn)
-    if request.query:
-        query = compile_query(request.query, ctx)
-    else:
-        query = MatchNone() if request.knn or only_suggests else _EVERYTHING
-    post_filter = compile_query(request.post_filter, ctx) if request.post_filter else None
-    parts: dict[str, Any] = {
-        name: compile(request, query, ctx)
-        for name, compile in _OPTIONAL_PARTS
-        if getattr(request, _KEYS.get(name, name))
-    }
+    if request.search_after and request.from_:
+        raise invalid_search("[from] parameter must be set to 0 when [search_after] is used", "from")
+    query = compile_query(request.query, ctx) if request.query else _implied_query(request)
+    parts = dict(_optional_parts(request, query, ctx))
     compiled = _compile_hits(request, query, ctx, request.track_total_hits)
     if request.search_after is not None:
         parts["after"] = parse_search_after(request.search_after, compiled.sort)
     if request.collapse:
-        parts["collapse"] = _compile_collapse(request.collapse, query, post_filter, ctx)
-    if post_filter or request.min_score is not None or request.terminate_after:
-        parts |= {
-            "post_filter": post_filter,
-            "min_score": request.min_score,
-            "terminate_after": request.terminate_after,
-        }
+        parts["collapse"] = _compile_collapse(request.collapse, query, parts.get("post_filter"), ctx)
     if request.timeout is not None:
         with ctx.inside("timeout"):
             parse_millis(request.timeout, "timeout")
     return _checked(compiled._replace(**parts)) if parts else compiled
+
+
+def _implied_query(request: SearchRequest) -> Query:
+    only_suggests = request.suggest is not None and not request.aggs
+    return MatchNone() if request.knn or only_suggests else _EVERYTHING
+
+
+def _optional_parts(request: SearchRequest, query: Query, ctx: Context) -> Iterator[tuple[str, Any]]:
+    """Fields of `CompiledSearch`. Their modules are imported only by the requests that use them."""
+    if request.post_filter:
+        yield "post_filter", compile_query(request.post_filter, ctx)
+    if request.min_score is not None:
+        yield "min_score", request.min_score
+    if request.terminate_after:
+        yield "terminate_after", request.terminate_after
+    if request.knn:
+        from esplan.planner.queries.knn import compile_sections
+
+        yield "knn", compile_sections(request.knn, ctx)
+    if request.aggs:
+        from esplan.planner.aggregations import compile_aggregations
+
+        yield "aggregations", compile_aggregations(request.aggs, ctx, query, request.fields)
+    if request.rescore:
+        yield "rescorers", compile_rescorers(request.rescore, ctx)
+    if request.suggest:
+        from esplan.planner.suggest import compile_suggest
+
+        yield "suggest", compile_suggest(request.suggest, ctx)
 
 
 def _compile_hits(options: HitOptions, query: Query, ctx: Context, count_up_to: int) -> CompiledSearch:
@@ -116,57 +131,28 @@ def _compile_hits(options: HitOptions, query: Query, ctx: Context, count_up_to: 
     )
 
 
-def _compile_aggregations(request: SearchRequest, query: Query, ctx: Context) -> Any:
-    from esplan.planner.aggregations import compile_aggregations
-
-    return compile_aggregations(request.aggs or (), ctx, query, request.fields)
-
-
-def _compile_knn(request: SearchRequest, query: Query, ctx: Context) -> Any:
-    from esplan.planner.queries.knn import compile_sections
-
-    return compile_sections(request.knn, ctx)
-
-
-def _compile_suggest(request: SearchRequest, query: Query, ctx: Context) -> Any:
-    from esplan.planner.suggest import compile_suggest
-
-    return compile_suggest(request.suggest, ctx) if request.suggest else None
-
-
-# Their modules are imported only by the requests that use them.
-_OPTIONAL_PARTS = (
-    ("knn", _compile_knn),
-    ("aggregations", _compile_aggregations),
-    ("rescorers", lambda request, query, ctx: compile_rescorers(request.rescore, ctx)),
-    ("suggest", _compile_suggest),
-)
-_KEYS = {"aggregations": "aggs", "rescorers": "rescore"}
-
-
 def _compile_collapse(
     model: Collapse, query: Query, post_filter: Query | None, ctx: Context
 ) -> CompiledCollapse:
     with ctx.inside("collapse", "field"):
         field = _collapse_field(model.field, ctx)
-    inner_hits, limit = [], ctx.mapping.settings["max_inner_result_window"]
-    for options in model.inner_hits:
-        with ctx.inside("collapse", "inner_hits"):
-            if options.name is None:
-                raise EsplanError(
-                    "Field name cannot be null", code="missing-key", help="give the inner hits a `name`"
-                )
-            if options.from_ + options.size > max(limit, ctx.mapping.settings["max_result_window"]):
-                raise _window_too_large(
-                    options.from_ + options.size, ctx.mapping.settings["max_result_window"]
-                )
-            inner = _compile_hits(options, query, ctx, 1 << 31)._replace(post_filter=post_filter)
-            if second := options.collapse:
-                inner = inner._replace(
-                    collapse=CompiledCollapse(_collapse_field(second.field, ctx), second.field, ())
-                )
-            inner_hits.append((options.name, inner))
+    with ctx.inside("collapse", "inner_hits"):
+        inner_hits = [_compile_group_hits(options, query, post_filter, ctx) for options in model.inner_hits]
     return CompiledCollapse(field, model.field, tuple(inner_hits))
+
+
+def _compile_group_hits(
+    options: InnerHits, query: Query, post_filter: Query | None, ctx: Context
+) -> tuple[str, CompiledSearch]:
+    """Each group gets a search of its own, so the window of a search applies."""
+    if options.name is None:
+        help = "give the inner hits a `name`"
+        raise EsplanError("Field name cannot be null", code="missing-key", help=help)
+    _check_window(options, ctx)
+    second = options.collapse
+    collapse = CompiledCollapse(_collapse_field(second.field, ctx), second.field, ()) if second else None
+    inner = _compile_hits(options, query, ctx, 1 << 31)
+    return options.name, inner._replace(post_filter=post_filter, collapse=collapse)
 
 
 def _collapse_field(name: str, ctx: Context) -> str:
@@ -181,23 +167,17 @@ def _collapse_field(name: str, ctx: Context) -> str:
     return field.name
 
 
-def _check_window(request: SearchRequest, ctx: Context) -> None:
-    limit = ctx.mapping.settings["max_result_window"]
-    if request.from_ + request.size > limit:
-        raise _window_too_large(request.from_ + request.size, limit, "from" if request.from_ else "size")
-    if request.search_after and request.from_:
-        raise invalid_search("[from] parameter must be set to 0 when [search_after] is used", "from")
-
-
-def _window_too_large(window: int, limit: int, *at: str) -> EsplanError:
-    return EsplanError(
-        f"Result window is too large, from + size must be less than or equal to: [{limit}] but was [{window}]. "
-        "See the scroll api for a more efficient way to request large data sets. This limit can be set by "
-        "changing the [index.max_result_window] index level setting.",
-        code="over-limit",
-        at=at,
-        help="page with `search_after`",
-    )
+def _check_window(options: HitOptions, ctx: Context) -> None:
+    window, limit = options.from_ + options.size, ctx.mapping.settings["max_result_window"]
+    if window > limit:
+        raise EsplanError(
+            f"Result window is too large, from + size must be less than or equal to: [{limit}] but was "
+            f"[{window}]. See the scroll api for a more efficient way to request large data sets. This limit "
+            "can be set by changing the [index.max_result_window] index level setting.",
+            code="over-limit",
+            at=(*ctx.at, "from" if options.from_ else "size"),
+            help="page with `search_after`",
+        )
 
 
 def _checked(compiled: CompiledSearch) -> CompiledSearch:
@@ -205,7 +185,7 @@ def _checked(compiled: CompiledSearch) -> CompiledSearch:
     if compiled.rescorers and compiled.sort:
         raise EsplanError("Cannot use [sort] option in conjunction with [rescore].", at=("rescore",))
     if compiled.collapse and compiled.after is not None:
-        fields = [getattr(key, "field", None) for key in compiled.sort]
+        fields = [key.field if isinstance(key, ByField) else None for key in compiled.sort]
         if fields != [compiled.collapse.field]:
             raise EsplanError(
                 "Cannot use [collapse] in conjunction with [search_after] unless the search is sorted on the same "

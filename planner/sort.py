@@ -29,6 +29,7 @@ _EXTREMES: dict[str, tuple[float, float]] = {
     "float": (-math.inf, math.inf),
     "double": (-math.inf, math.inf),
 }
+_DATES = ("date", "date_nanos")
 _SORTED_AS = dict.fromkeys(("byte", "short", "integer", "token_count"), "int") | {
     "half_float": "float",
     "scaled_float": "double",
@@ -51,6 +52,11 @@ class SortKey:
     def value_type(self) -> str:
         """`string`, or a key of `_EXTREMES`."""
         return "double"
+
+    @property
+    def none_is_greatest(self) -> bool:
+        """Where a document without a string goes."""
+        return not self.descending
 
     def parse(self, value: Any) -> Value | None:
         """A value of `search_after`."""
@@ -105,8 +111,12 @@ class ByField(ByValues):
         return self.type
 
     @property
+    def none_is_greatest(self) -> bool:
+        return self.missing_last != self.descending
+
+    @property
     def missing_is_worst(self) -> bool:
-        return self.missing == _EXTREMES.get(self.type, _EXTREMES["long"])[not self.descending]
+        return self.missing == _extremes(self.type)[not self.descending]
 
     def parse(self, value: Any) -> Value | None:
         if value is None and self.prints_formatted and self.type != "string":
@@ -171,7 +181,8 @@ def parse_search_after(values: Sequence[Any], sort: Sort) -> tuple[Value | None,
         try:
             parsed.append(key.parse(value))
         except (ValueError, TypeError, OverflowError) as error:
-            reason = f"Failed to parse search_after value for field [{getattr(key, 'field', place)}]."
+            name = key.field if isinstance(key, ByField | ByDistance) else place
+            reason = f"Failed to parse search_after value for field [{name}]."
             cause = error if isinstance(error, EsplanError) else None
             raise EsplanError(reason, at=(*at, place), caused_by=cause) from None
     return tuple(parsed)
@@ -179,44 +190,53 @@ def parse_search_after(values: Sequence[Any], sort: Sort) -> tuple[Value | None,
 
 def _compile_key(key: models.SortKey, ctx: Context) -> SortKey:
     descending = key.order == "desc"
-    mode, nested = key.mode or ("max" if descending else "min"), _nested_levels(key.nested, ctx)
+    base = ByValues(descending, key.mode or ("max" if descending else "min"), _nested_levels(key.nested, ctx))
     if isinstance(key, models.GeoDistanceSort):
-        return _by_distance(key, ByValues(descending, mode, nested), ctx)
+        return _by_distance(key, base, ctx)
     if isinstance(key, models.ScriptSort):
-        return _by_script(key, ByValues(descending, mode, nested), ctx)
+        return _by_script(key, base, ctx)
     if key.field == "_score":
         return ByScore(descending)
     if key.field in ("_doc", "_shard_doc"):
         return ByDoc(descending, key.field == "_shard_doc")
-    return _by_field(key, ByValues(descending, mode, nested), ctx)
+    return _by_field(key, base, ctx)
 
 
 def _by_field(key: models.FieldSort, base: ByValues, ctx: Context) -> ByField:
     found = ctx.mapping.field(key.field) or _unmapped(key, ctx)
-    found.require_column()
-    if found.kind in ("geo_point", "range", "dense_vector"):
-        help = "sort by `_geo_distance`" if found.kind == "geo_point" else None
-        raise EsplanError(f"can't sort on {found.type} field [{key.field}]", code="wrong-type", help=help)
+    type = _sorted_as(found, key, ctx)
     _check_nesting(found, base.nested, ctx)
-    is_number = found.column in ("int64", "uint64", "float64")
-    if base.mode not in ("min", "max") and not is_number:
-        raise ctx.fault("we only support AVG, MEDIAN and SUM on number based fields", code="wrong-type")
-    if key.numeric_type and not is_number:
-        reason = f"[numeric_type] option cannot be set on a non-numeric field, got {found.type}"
-        raise ctx.fault(reason, code="wrong-type")
-    type = key.numeric_type or (_SORTED_AS.get(found.type, found.type) if is_number else "string")
-    printer = found if type == found.type or type not in ("date", "date_nanos") else _standalone(type, ctx)
+    printer = _standalone(type, ctx) if type in _DATES and type != found.type else found
     format = printer.value_format(key.format)
     missing_last = key.missing != "_first"
     missing: Value | None = None
     if key.missing not in (None, "_first", "_last"):
         missing = _given_missing(key.missing, type, format)
-    elif is_number:
-        missing = _EXTREMES.get(type, _EXTREMES["long"])[missing_last != base.descending]
-    formatted = not is_number or key.format is not None
+    elif type != "string":
+        missing = _extremes(type)[missing_last != base.descending]
+    formatted = type == "string" or (printer.kind == "date" and key.format is not None)
     return ByField(
         base.descending, base.mode, base.nested, found.name, type, missing, missing_last, format, formatted
     )
+
+
+def _sorted_as(found: FieldType, key: models.FieldSort, ctx: Context) -> str:
+    found.require_column()
+    if found.kind in ("geo_point", "range", "dense_vector"):
+        help = "sort by `_geo_distance`" if found.kind == "geo_point" else None
+        raise EsplanError(f"can't sort on {found.type} field [{key.field}]", code="wrong-type", help=help)
+    if found.column in ("int64", "uint64", "float64"):
+        return key.numeric_type or _SORTED_AS.get(found.type, found.type)
+    if key.mode not in (None, "min", "max"):
+        raise ctx.fault("we only support AVG, MEDIAN and SUM on number based fields", code="wrong-type")
+    if key.numeric_type:
+        reason = f"[numeric_type] option cannot be set on a non-numeric field, got {found.type}"
+        raise ctx.fault(reason, code="wrong-type")
+    return "string"
+
+
+def _extremes(type: str) -> tuple[float, float]:
+    return _EXTREMES.get(type, _EXTREMES["long"])
 
 
 def _given_missing(value: Any, type: str, format: ValueFormat) -> Value:
@@ -226,7 +246,7 @@ def _given_missing(value: Any, type: str, format: ValueFormat) -> Value:
         number = float(value) if type in ("float", "double") or isinstance(value, float) else int(value)
     except ValueError:
         raise EsplanError(f'For input string: "{value}"', "number_format_exception") from None
-    least, greatest = _EXTREMES.get(type, _EXTREMES["long"])
+    least, greatest = _extremes(type)
     number = min(max(number, least), greatest)
     return float32(number) if type == "float" else number if type == "double" else int(number)
 

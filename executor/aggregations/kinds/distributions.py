@@ -154,11 +154,8 @@ class MedianAbsoluteDeviationAggregator(CountingAggregator[nodes.MedianAbsoluteD
         found = self.distribution(pieces, size)
         deviations = np.abs(found.values - found.quantiles([0.5])[0][found.groups])
         order = np.lexsort((deviations, found.groups))
-        return {
-            "value": Distribution(found.groups, deviations[order], found.counts[order], size).quantiles(
-                [0.5]
-            )[0]
-        }
+        spread = Distribution(found.groups, deviations[order], found.counts[order], size)
+        return {"value": spread.quantiles([0.5])[0]}
 
     def reduce(self, pieces: Sequence[Piece], size: int, reduction: Reduction) -> list[Json]:
         return statistics.value_results(self.numbers(pieces, size)["value"].tolist(), self.node.source.format)
