@@ -7,6 +7,7 @@ script, travels as its definition, which the other side builds once and keeps.
 import io
 import zlib
 from collections.abc import Callable
+from dataclasses import fields
 from functools import lru_cache, singledispatch
 from typing import Any, NoReturn
 from weakref import WeakKeyDictionary
@@ -83,24 +84,23 @@ def _restored(definition: bytes) -> Mapping:
 
 @_recipe.register
 def _(value: FieldType, mapping: Mapping | None) -> tuple[Any, ...] | None:
-    if mapping and mapping.field(value.name) is value:
+    if mapping and mapping.fields.get(value.name) is value:
+        return Mapping.stored_field, (mapping, value.name)
+    known = mapping and mapping.field(value.name)  # The members of a field are made afresh each time.
+    if known and type(known) is type(value) and known.options == value.options:
         return Mapping.field, (mapping, value.name)
-    return (
-        (Mapping.stored_field, (mapping, value.name))
-        if mapping and mapping.fields.get(value.name) is value
-        else None
-    )
+    return None
 
 
 @_recipe.register
-def _(value: Analyzer, mapping: Mapping | None) -> tuple[Any, ...] | None:
+def _(value: Analyzer, mapping: Mapping | None) -> tuple[Any, ...]:
     if mapping and mapping.analysis.has_analyzer(value.name) and _analyzer(mapping, value.name) is value:
         return _analyzer, (mapping, value.name)
     for field in mapping.fields.values() if mapping else ():
         for role in ("search_analyzer", "index_analyzer"):
             if getattr(field, role) is value:
                 return getattr, (field, role)
-    return None
+    return Analyzer, tuple(getattr(value, part.name) for part in fields(value))  # Without what it remembers.
 
 
 def _analyzer(mapping: Mapping, name: str) -> Analyzer:

@@ -4,9 +4,11 @@ import pytest
 
 import esplan
 from esplan.engine.search.fleet import Fleet
+from esplan.engine.search.shard_search import ShardSearch
 
 pytest.importorskip("ray")
 
+from esplan.engine.cluster.fleet import RemoteSearch
 from esplan.engine.cluster.wire import decode, encode
 
 MAPPINGS = {
@@ -76,3 +78,7 @@ def test_the_answer_is_the_same_and_no_dictionary_travels(index, body, monkeypat
     assert index.search(body) | {"took": 0} == expected | {"took": 0}
     assert not expected["_shards"]["failed"]
     assert max(sizes) < 8_000
+
+
+def test_a_remote_shard_answers_every_call_of_a_local_one():
+    assert {name for name in vars(ShardSearch) if not name.startswith("_")} <= vars(RemoteSearch).keys()
