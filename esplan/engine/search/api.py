@@ -192,7 +192,8 @@ def _slices(request: SearchRequest, views: Sequence[View]) -> Inputs:
     most = min(view.index.settings["max_slices_per_scroll"] for view in views)
     if request.slice.max > most:
         raise EsplanError(
-            f"The number of slices [{request.slice.max}] is too large. It must be less than [{most}]. This limit can "
+            f"The number of slices [{request.slice.max}] is too large. "
+            f"It must be less than [{most}]. This limit can "
             "be set by changing the [index.max_slices_per_scroll] index level setting."
         )
     # Slices are dealt out to the shards, and only a shard with several is cut further.

@@ -88,7 +88,8 @@ class SearchContexts:
         if keep_alive > (most := self._engine.settings["search.max_keep_alive"]):
             raise EsplanError(
                 f"Keep alive for request ({format_millis(keep_alive)}) is too large. It must be less than "
-                f"({format_millis(most)}). This limit can be set by changing the [search.max_keep_alive] cluster "
+                f"({format_millis(most)}). "
+                "This limit can be set by changing the [search.max_keep_alive] cluster "
                 "level setting."
             )
 
