@@ -2,10 +2,10 @@
 
     python -m benchmarks.vectors DATA [--count N]
 
-DATA holds vectors.npy and vector_queries.npy, of unit length, and text.ndjson, whose `body` fields they embed.
-Every search is one call on one thread, and returns ids and scores. A hit is right if it is as near as the true
-tenth neighbour, since many vectors are equal. Builds are timed in CPU seconds, and esplan's includes parsing,
-storing and merging the documents. The peers are built in a second process meanwhile.
+DATA holds vectors.npy and vector_queries.npy, of unit length, and text.ndjson, whose `body` they embed.
+Every search is one call on one thread, and returns ids and scores. A hit is right if it is as near as the
+true tenth neighbour, since many vectors are equal. Times are CPU time. esplan's build includes parsing,
+storing and merging the documents, and indexing their text. The peers are built in a second process.
 """
 
 import argparse
@@ -29,7 +29,7 @@ K, M, EF_CONSTRUCTION = 10, 16, 100
 BEAMS = (10, 14, 20, 28, 40, 56, 80, 110, 160, 220, 320)
 TARGETS = (0.90, 0.95)
 FILTER_SHARES = (1, 0.5, 0.05, 0.001)
-HYBRID_DOCUMENTS = 30_000
+WARM_UP_DOCUMENTS = 11_000
 VECTOR = {
     "type": "dense_vector",
     "index_options": {"type": "int8_hnsw", "m": M, "ef_construction": EF_CONSTRUCTION},
@@ -143,7 +143,7 @@ def compare_filters(index, vectors, lots, queries):
 
 def compare_fusion(index, texts, queries):
     matches = [{"match": {"body": " ".join(re.findall("[a-z]{3,}", text.lower())[:3])}} for text in texts]
-    sections = [knn(query, 50) for query in queries.tolist()]
+    sections = [knn(query, 100) for query in queries.tolist()]
     children = [
         [{"standard": {"query": match}}, {"knn": near}] for match, near in zip(matches, sections, strict=True)
     ]
@@ -178,18 +178,17 @@ def main():
     pool = ProcessPoolExecutor(1, get_context("spawn"))
     with TemporaryDirectory() as folder, pool, esplan.memory() as engine:
         peers = pool.submit(build_peers, arguments.data / "vectors.npy", arguments.count, folder)
-        pairs = zip(vectors[:HYBRID_DOCUMENTS], texts, strict=False)
-        hybrid = build(engine, "hybrid", ({"vector": vector, "body": text} for vector, text in pairs))
-        started = time.process_time()  # The kernels are compiled by now.
-        index = build(
-            engine, "all", ({"vector": v, "lot": lot} for v, lot in zip(vectors, lots.tolist(), strict=True))
-        )
+        fields = zip(vectors, lots.tolist(), texts, strict=False)
+        documents = [{"vector": vector, "lot": lot, "body": text[:600]} for vector, lot, text in fields]
+        build(engine, "warm-up", documents[:WARM_UP_DOCUMENTS])  # This compiles the kernels.
+        started = time.process_time()
+        index = build(engine, "all", documents)
         seconds = {"esplan": time.process_time() - started} | peers.result()
         print(
             f"{len(vectors):,} vectors built in",
             ", ".join(f"{name} {s:.1f} s" for name, s in seconds.items()),
         )
-        compare_fusion(hybrid, texts[-len(queries) :], queries)
+        compare_fusion(index, texts[-len(queries) :], queries)
         compare_speed(contenders(index, folder, queries), vectors, queries)
         compare_filters(index, vectors, lots, queries)
 

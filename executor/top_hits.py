@@ -115,7 +115,7 @@ def count_among(searcher: Searcher, plan: Operator, docs: Sequence[int]) -> int:
 
 def hits_of(keys: I64, place: int) -> list[Hit]:
     fields = zip(repeat(place), docs_of(keys), scores_of(keys), repeat(()), repeat(None))
-    return list(map(tuple.__new__, repeat(Hit), fields))  # type: ignore[arg-type]  # Twice as fast as Hit(...).
+    return list(map(tuple.__new__, repeat(Hit), fields))  # Twice as fast as Hit(...).
 
 
 def docs_of(keys: I64) -> list[int]:

@@ -12,10 +12,6 @@ from esplan.runtime import simd
 
 _I32, _F64 = ir.IntType(32), ir.DoubleType()
 
-type_callable(simd.preload)(lambda context: lambda array, index: types.none)
-type_callable(simd.dot_bytes)(lambda context: lambda a, b: types.int64)
-type_callable(simd.dot_floats)(lambda context: lambda a, b: types.float64)
-
 
 def _fold(
     context: Any, builder: Any, signature: Any, args: Any, lanes: int, zero: Any, step: Callable[..., Any]
@@ -34,7 +30,6 @@ def _fold(
     return builder.load(total)
 
 
-@lower_builtin(simd.preload, types.Array, types.Integer)
 def _preload(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
@@ -45,7 +40,6 @@ def _preload(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
-@lower_builtin(simd.dot_bytes, types.Array, types.Array)
 def _dot_bytes(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     wide = ir.VectorType(_I32, simd.BYTE_LANES)
     name = f"llvm.vector.reduce.add.v{simd.BYTE_LANES}i32"
@@ -61,7 +55,6 @@ def _dot_bytes(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     )
 
 
-@lower_builtin(simd.dot_floats, types.Array, types.Array)
 def _dot_floats(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     wide = ir.VectorType(_F64, simd.FLOAT_LANES)
 
@@ -72,3 +65,13 @@ def _dot_floats(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     for lane in range(simd.FLOAT_LANES):
         total = builder.fadd(total, builder.extract_element(lanes, _I32(lane)))
     return total
+
+
+def _register(function: Callable[..., Any], result: Any, lower: Callable[..., Any]) -> None:
+    type_callable(function)(lambda context: lambda a, b: result)
+    lower_builtin(function, types.Array, types.Any)(lower)
+
+
+_register(simd.preload, types.none, _preload)
+_register(simd.dot_bytes, types.int64, _dot_bytes)
+_register(simd.dot_floats, types.float64, _dot_floats)

@@ -80,9 +80,10 @@ class Knn(Query):
         return Knn(target, self.k, self.candidates, self.filter, self.parent_filter, self.path, self.level)
 
     def __str__(self) -> str:
-        kind = "DiversifyingChildren{}Knn" if self.path else "Knn{}"
+        element = "Byte" if self.target.holds_bytes else "Float"
+        kind = f"DiversifyingChildren{element}Knn" if self.path else f"Knn{element}"
         filters = "".join(f"[{filter}]" for filter in self.children())
-        return f"{kind.format('Byte' if self.target.holds_bytes else 'Float')}VectorQuery:{self.target}[{self.k}]{filters}"
+        return f"{kind}VectorQuery:{self.target}[{self.k}]{filters}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,7 +156,7 @@ def _compile_section(model: request.KnnSection, ctx: Context) -> KnnSection:
 def _compile(model: KnnOptions, k: int, level: str | None, ctx: Context) -> Query:
     field = ctx.mapping.field(model.field)
     path = field.nested_path if field else None
-    filters = _compile_filters(model, path, level, ctx) if model.filter else ()
+    filters = _compile_filters(model, path, level, ctx) if model.filter else (None, None)
     if field is None:
         return MatchNone(f"unmapped field [{model.field}]")
     if not isinstance(field, DenseVectorField):
@@ -168,7 +169,7 @@ def _compile(model: KnnOptions, k: int, level: str | None, ctx: Context) -> Quer
         vector = b"" if given is None else field.query_vector(given).tobytes()
     target = Target(field.name, vector, field.holds_bytes, model.similarity)
     candidates = max(model.num_candidates or min(int(1.5 * k + 0.5), MAX_CANDIDATES), k)
-    return Knn(target, k, candidates, *filters, path=path, level=level)
+    return Knn(target, k, candidates, *filters, path, level)
 
 
 def _embed(model: KnnOptions, ctx: Context) -> Sequence[float] | None:
@@ -179,13 +180,13 @@ def _embed(model: KnnOptions, ctx: Context) -> Sequence[float] | None:
 
 def _compile_filters(
     model: KnnOptions, path: str | None, level: str | None, ctx: Context
-) -> tuple[Query | None, ...]:
+) -> tuple[Query | None, Query | None]:
     """Those for the vector's own row, and those for its parent."""
     with ctx.nested(level if path else ctx.nested_path):
         filters = [compile_query(each, ctx) for each in model.filter]
     own = tuple([each for each in filters if path is None or _stays_inside(each, path)])
     parents = tuple([each for each in filters if each not in own])
-    return tuple([Bool(filter=group) if group else None for group in (own, parents)])
+    return Bool(filter=own) if own else None, Bool(filter=parents) if parents else None
 
 
 def _stays_inside(filter: Query, path: str) -> bool:

@@ -53,14 +53,13 @@ def _survivors(inherited: Inheritance) -> tuple[Array, I32]:
 
 def _chain_twins(codes: Codes, linked: I32, random: np.random.Generator) -> I32:
     """A node that is `linked` already can only lead a chain."""
-    words = codes.values.view(np.uint64), codes.factors.view(np.uint64)
-    hashes = sum(
-        part @ (random.integers(0, 1 << 63, part.shape[1], np.uint64) | np.uint64(1)) for part in words
-    )
+    hashes = np.zeros(len(codes.values), np.uint64)
+    for words in (codes.values.view(np.uint64), codes.factors.view(np.uint64)):
+        hashes += words @ (random.integers(0, 1 << 63, words.shape[1], np.uint64) | np.uint64(1))
     may_follow = np.ones(len(codes.values), np.bool_)
     may_follow[linked] = False
     order = np.lexsort((may_follow, hashes))
-    follows = (np.diff(np.take(hashes, order)) == 0) & may_follow[order[1:]]
+    follows = (np.diff(hashes[order]) == 0) & may_follow[order[1:]]
     twins = np.full(len(order), NO_NODE, np.int32)
     twins[order[:-1][follows]] = order[1:][follows]
     return twins
