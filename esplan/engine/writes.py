@@ -12,6 +12,10 @@ Refresh: TypeAlias = Literal["false", "true", "wait_for"]
 MAX_ID_BYTES = 512
 MAX_ROUTING_BYTES = 32_766  # It is indexed as a term.
 MAX_VERSION = 2**63 - 1
+NO_INTERNAL_VERSIONS = (
+    "internal versioning can not be used for optimistic concurrency control. "
+    "Please use `if_seq_no` and `if_primary_term` instead"
+)
 _ANY_VERSION = -3  # How Elasticsearch prints a version that was not given.
 
 
@@ -76,10 +80,7 @@ class Write:
         elif self.id is None:
             yield "an id must be provided if version type or value are set"
         elif kind == "internal":
-            yield (
-                "internal versioning can not be used for optimistic concurrency control. "
-                "Please use `if_seq_no` and `if_primary_term` instead"
-            )
+            yield NO_INTERNAL_VERSIONS
         elif self.version is None or not 0 <= self.version <= MAX_VERSION:
             shown = _ANY_VERSION if self.version is None else self.version
             yield f"illegal version value [{shown}] for version type [{kind.upper()}]"

@@ -5,6 +5,7 @@ and the caller starts again on a thread. So only jobs without side effects may b
 """
 
 import threading
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -18,8 +19,13 @@ class TooSlow(BaseException):
     """Not an Exception, so that no handler of failures on the way mistakes it for one."""
 
 
+class OutOfTime(BaseException):
+    """The deadline of `until` has passed."""
+
+
 class _Budget(threading.local):
     steps_left: int | None = None
+    deadline: float | None = None
 
 
 _budget = _Budget()
@@ -33,7 +39,18 @@ def briefly(job: Callable[[], T]) -> T:
         _budget.steps_left = None
 
 
+def until(deadline: float, job: Callable[[], T]) -> T:
+    """Give up at the first work that is announced after `deadline`, a time of `time.monotonic`."""
+    outer, _budget.deadline = _budget.deadline, deadline
+    try:
+        return job()
+    finally:
+        _budget.deadline = outer
+
+
 def spend(steps: int) -> None:
+    if _budget.deadline is not None and time.monotonic() > _budget.deadline:
+        raise OutOfTime
     left = _budget.steps_left
     if left is not None:
         if steps > left:

@@ -3,7 +3,8 @@
 from typing import Any, cast
 
 from esplan.engine import bulk, documents, reads
-from esplan.engine.writes import Action, Refresh, Write
+from esplan.engine.writes import NO_INTERNAL_VERSIONS, Action, Refresh, Write
+from esplan.grammar.faults import invalid_request
 from esplan.rest.folding import SOURCE_PARAMS, source_filter
 from esplan.rest.messages import Reply, Request
 from esplan.rest.router import route
@@ -36,10 +37,15 @@ def create_document(request: Request) -> Reply:
 @route(
     "POST",
     "/{index}/_update/{id}",
-    params=f"{_WRITE} {_CONDITIONS} {SOURCE_PARAMS} retry_on_conflict require_alias include_source_on_error",
+    params=f"{_WRITE} {_CONDITIONS} {_VERSIONS} {SOURCE_PARAMS} "
+    "retry_on_conflict require_alias include_source_on_error",
 )
 def update_document(request: Request) -> Reply:
-    request.integer("retry_on_conflict")  # An update holds its shard's lock, so it never has to retry.
+    # An update holds its shard's lock, so it never has to retry.
+    if request.integer("retry_on_conflict") and "if_seq_no" in request.params:
+        raise invalid_request("compare and write operations can not be retried")
+    if request.params.keys() & _VERSIONS.split():
+        raise invalid_request(NO_INTERNAL_VERSIONS)
     return _write(request, "update", request.required_body())
 
 
@@ -66,6 +72,8 @@ def get_document(request: Request) -> Reply:
 
 @route("GET HEAD", "/{index}/_source/{id}", params=f"{_READ} {_VERSIONS}", read_only=True)
 def get_source(request: Request) -> Any:
+    if request.params.get("_source") == "false":
+        raise invalid_request("fetching source can not be disabled")
     document = _get(request)
     if "_source" not in document:
         missing = "Source" if document["found"] else "Document"
