@@ -21,7 +21,7 @@ from esplan.schema.numbers import java_float
 
 
 def neighbours(query: Query, searcher: Searcher) -> list[Hit]:
-    """A `knn` section's hits on this shard, the best first. They are nested objects if its field is theirs."""
+    """A `knn` section's hits on this shard, the best first. For a nested field they are objects."""
     if not isinstance(query, Knn):
         return []
     keys = nearest(query, searcher).keys
@@ -78,10 +78,10 @@ def _explain_given(query: ScoredDocs, run: Run, row: int, score: np.float32 | No
         return _within_limit(match(score, query.description), target)
     if target is None or target.similarity is None or doc not in query.docs:
         return no_match(query.description.replace("within", "not in"))
-    found = np.float32(query.scores[query.docs.index(doc)])
+    found, least = np.float32(query.scores[query.docs.index(doc)]), _least_score(target, run.searcher)
     return no_match(
         f"vector found, but score [{java_float(found)}] is less than matching minimum score "
-        f"[{java_float(_least_score(target, run.searcher))}] from similarity [{java_float(target.similarity)}]",
+        f"[{java_float(least)}] from similarity [{java_float(target.similarity)}]",
         match(found * np.float32(run.operator.boost), query.description),
     )
 

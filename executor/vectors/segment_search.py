@@ -51,7 +51,7 @@ class SegmentSearch:
         self._slack = self._rounding_of_scores()
 
     def nearest(self, query: Array, base: int, allowed: U64, passing: int, k: int, beam: int) -> Found:
-        """At least `k` of the `passing` vectors whose rows are `allowed`. With no `beam`, the very nearest."""
+        """At least `k` of the `passing` vectors whose rows are `allowed`. With no `beam`, the nearest."""
         index, wanted = self.index, self._as_row(query)
         if len(_room.scratch.trail) <= self.count:
             _room.scratch = Scratch.of(self.count)

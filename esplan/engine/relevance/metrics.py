@@ -1,4 +1,4 @@
-"""The metrics of `_rank_eval`. Each takes the hits' ratings, with None for an unrated hit, and all ratings."""
+"""The metrics of `_rank_eval`. Each takes the hits' ratings, None where there is none, and all ratings."""
 
 import math
 from collections.abc import Sequence

@@ -110,7 +110,7 @@ def _findings(samples: Sequence[Sample], as_written: Measurement, sweep: list[Me
         yield from _causes(graphs, sweep)
     if len(graphs) > shards:
         yield (
-            f"Segment count: each of {len(graphs)} graphs is searched with all of num_candidates, which costs "
+            f"Segment count: each of {len(graphs)} graphs is searched with all the candidates. That costs "
             "time and raises recall. After a merge, the same num_candidates will find less."
         )
 
@@ -118,13 +118,13 @@ def _findings(samples: Sequence[Sample], as_written: Measurement, sweep: list[Me
 def _causes(graphs: list[Indexing], sweep: list[Measurement]) -> Iterator[str]:
     """The likeliest first."""
     if (beam := min(graph.ef_construction for graph in graphs)) < DEFAULT_EF_CONSTRUCTION:
-        yield f"Low ef_construction: a graph was built with {beam}. Reindex with {DEFAULT_EF_CONSTRUCTION} or more."
+        yield f"Low ef_construction: a graph has {beam}. Reindex with {DEFAULT_EF_CONSTRUCTION} or more."
     if (m := min(graph.m for graph in graphs)) < DEFAULT_M:
-        yield f"Low m: a graph was built with {m}. Reindex with {DEFAULT_M} or more."
+        yield f"Low m: a graph has {m}. Reindex with {DEFAULT_M} or more."
     if enough := next((each for each in sweep if each.recall >= GOOD_RECALL), None):
-        yield f"Few candidates: a num_candidates of {enough.num_candidates} brings recall to {enough.recall:.3f}."
+        yield f"Few candidates: with {enough.num_candidates}, recall is {enough.recall:.3f}."
     else:
-        yield "No num_candidates that was tried is enough: raise it, or m and ef_construction, or use a flat type."
+        yield "No num_candidates that was tried is enough: raise it, or m and ef_construction."
 
 
 def _graphs(samples: Sequence[Sample]) -> tuple[list[Indexing], int]:

@@ -37,7 +37,7 @@ class IndexSearch(NamedTuple):
     alias_filter: Query | None = None
     boost: float = 1.0
     repeatable: bool = False
-    """Whether it depends on nothing but the body and the index: no clock, other documents or stored scripts."""
+    """Whether it depends on nothing but the body and the index: no clock, document or stored script."""
 
 
 def context_for(

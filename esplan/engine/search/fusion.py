@@ -114,14 +114,14 @@ class LinearCombination(Fusion):
                 continue
             description = (
                 f"weighted score: [{java_float(weight * score)}] in {self._source(child)} computed as "
-                f"[{java_float(weight)} * {java_float(score)}] using score normalizer [{self._normalizer(child)}] "
-                "for original matching query with score:"
+                f"[{java_float(weight)} * {java_float(score)}] using score normalizer "
+                f"[{self._normalizer(child)}] for original matching query with score:"
             )
             details.append(match(weight * score, description, part))
         description = (
             f"weighted linear combination score: [{java_float(hit.score)}] computed for normalized scores "
-            f"[{', '.join(map(java_float, scores))}] and weights [{', '.join(map(java_float, self.weights))}] "
-            "as sum of (weight[i] * score[i]) for each query."
+            f"[{', '.join(map(java_float, scores))}] and weights "
+            f"[{', '.join(map(java_float, self.weights))}] as sum of (weight[i] * score[i]) for each query."
         )
         return match(hit.score, description, *details)
 

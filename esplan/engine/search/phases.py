@@ -162,6 +162,6 @@ def _check_sort_types(fleet: Fleet) -> None:
         kinds = list(dict.fromkeys(_COMPARABLE.get(key.value_type, key.value_type.upper()) for key in keys))
         if len(kinds) > 1 and ("STRING" in kinds or "UNSIGNED_LONG" in kinds):
             raise EsplanError(
-                f"Can't sort on field [{getattr(keys[0], 'field', '')}]; the field has incompatible sort types: "
-                f"[{kinds[0]}] and [{kinds[1]}] across shards!"
+                f"Can't sort on field [{getattr(keys[0], 'field', '')}]; the field has incompatible sort "
+                f"types: [{kinds[0]}] and [{kinds[1]}] across shards!"
             )

@@ -211,9 +211,10 @@ class _Retrieval:
             Hit(hit.place, hit.doc, np.float32(max(score, 0) + math.exp(min(score, 0))))
             for hit, score in zip(texts, scores, strict=True)
         ]
+        name = model.retriever.chosen.name
         description = (
-            f"text_similarity_reranker match using inference endpoint: [{model.inference_id}] on document field: "
-            f"[{model.field}] matching on source query "
+            f"text_similarity_reranker match using inference endpoint: [{model.inference_id}] on document "
+            f"field: [{model.field}] matching on source query {f'[{name}]' if name else ''}"
         )
 
         def explain(hits: Sequence[Hit]) -> list[Explanation]:
