@@ -56,28 +56,29 @@ class SegmentSearch:
         if len(_room.scratch.trail) <= self.count:
             _room.scratch = Scratch.of(self.count)
         scratch = _room.scratch
-        work = comparisons_of_walk(beam, self.m) * self.count // passing if beam else passing
-        search = launch(find_candidates, work * COMPARING_STEPS)
+        comparisons = comparisons_of_walk(beam, self.m) * self.count // passing if beam else passing
+        work = comparisons * COMPARING_STEPS + min(k, passing) * SCORING_STEPS
+        search = launch(find_candidates, work)
         _room.scratch = _Room.scratch  # An interrupted walk leaves its marks behind.
         nodes, compared, walked = search(
             index.graph, index.codes, index.centre, self.vectors.rows, allowed, wanted,
             self._by_angle, self._by_distance, self._slack, k, beam, passing, scratch,
         )  # fmt: skip
         _room.scratch = scratch
-        return Found(self._score(wanted, nodes, base), compared, walked)
+        # Both kernels are told of the whole job, so that neither is left uncompiled beside the other.
+        return Found(self._score(wanted, nodes, base, work), compared, walked)
 
     def score(self, query: Array, nodes: I32, base: int) -> I64:
         """The hit key of each of `nodes`."""
-        return self._score(self._as_row(query), nodes, base)
+        return self._score(self._as_row(query), nodes, base, 0)
 
-    def _score(self, wanted: F32, nodes: I32, base: int) -> I64:
+    def _score(self, wanted: F32, nodes: I32, base: int, work: int) -> I64:
         matrix, rows = self.vectors.matrix, self.vectors.rows
         if matrix.dtype != np.float32:
             matrix, rows = self.index.indexing.as_floats(matrix[nodes]), frozen(rows[nodes])
             nodes = np.arange(len(nodes), dtype=np.int32)
-        return launch(score_vectors, len(nodes) * SCORING_STEPS)(
-            matrix, nodes, rows, base, wanted[0], self._metric
-        )
+        score = launch(score_vectors, max(work, len(nodes) * SCORING_STEPS))
+        return score(matrix, nodes, rows, base, wanted[0], self._metric)
 
     def _as_row(self, query: Array) -> F32:
         return self.index.indexing.as_floats(query).reshape(1, len(self.index.centre))
