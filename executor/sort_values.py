@@ -106,7 +106,8 @@ def _converted(values: Array, field: FieldType, type: str) -> Array:
     if type == "date" and field.nanos:
         return values // NANOS_IN_MILLI
     if type == "date_nanos" and field.kind == "date" and not field.nanos:
-        return np.minimum(values.clip(0), sort.LONG_MAX // NANOS_IN_MILLI) * NANOS_IN_MILLI
+        millis: Array = values.clip(0, sort.LONG_MAX // NANOS_IN_MILLI)
+        return millis * NANOS_IN_MILLI
     return values.astype(_DTYPES.get(type, np.int64), copy=False)
 
 

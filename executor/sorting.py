@@ -130,7 +130,7 @@ def _value_at(at: int, rank_of_none: int) -> Callable[[Hit], tuple[int, Any]]:
 def shortlist(
     sort: Sort, searcher: Searcher, leaf: Leaf, matches: U64, count: int, k: int, after: After | None
 ) -> I32:
-    """Rows among which the best `k` of the `count` matches are: few, if the field's index can skip the rest."""
+    """Rows among which the best `k` of the `count` matches are: few, if the field's index can skip."""
     key = sort[0]
     assert isinstance(key, ByField)
     if count > WALK_RATIO * k and count * count * WALK_RATIO > k * leaf.segment.row_count:

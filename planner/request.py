@@ -188,8 +188,8 @@ def _checked(compiled: CompiledSearch) -> CompiledSearch:
         fields = [key.field if isinstance(key, ByField) else None for key in compiled.sort]
         if fields != [compiled.collapse.field]:
             raise EsplanError(
-                "Cannot use [collapse] in conjunction with [search_after] unless the search is sorted on the same "
-                "field. Multiple sort fields are not allowed.",
+                "Cannot use [collapse] in conjunction with [search_after] unless the search is sorted on "
+                "the same field. Multiple sort fields are not allowed.",
                 at=("search_after",),
             )
     return compiled

@@ -49,9 +49,9 @@ def _compile(model: Rescore, ctx: Context) -> QueryRescore | ScriptRescore:
     window, limit = window_of(model), ctx.mapping.settings["max_rescore_window"]
     if window > limit:
         raise EsplanError(
-            f"Rescore window [{window}] is too large. It must be less than [{limit}]. This prevents allocating "
-            "massive heaps for storing the results to be rescored. This limit can be set by changing the "
-            "[index.max_rescore_window] index level setting.",
+            f"Rescore window [{window}] is too large. It must be less than [{limit}]. This prevents "
+            "allocating massive heaps for storing the results to be rescored. This limit can be set by "
+            "changing the [index.max_rescore_window] index level setting.",
             code="over-limit",
             at=("rescore",),
         )

@@ -12,7 +12,7 @@ WHOLE_DOCUMENTS = tree.Exists("_primary_term")
 
 
 def as_lucene_runs(query: Query, alias_filter: Query | None, mapping: Mapping) -> Query:
-    filters = (alias_filter,) if alias_filter else ()
+    filters: tuple[Query, ...] = (alias_filter,) if alias_filter else ()
     if mapping.nested_paths and all(_might_match_nested(part, mapping) for part in (query, *filters)):
         filters = (WHOLE_DOCUMENTS, *filters)
     return tree.Bool((query,), filters) if filters else query

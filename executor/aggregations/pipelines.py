@@ -64,12 +64,10 @@ def _number_at(found: Any, path: Path) -> float:
             found = orjson.loads(dumps(found))
         if isinstance(found, dict):
             found = next(values_at(found, str(step)), None)
+        elif isinstance(found, list) and isinstance(step, int) and step < len(found):
+            found = found[step]
         else:
-            found = (
-                found[step]
-                if isinstance(found, list) and isinstance(step, int) and step < len(found)
-                else None
-            )
+            found = None
     if found is None and path.output.startswith("_source."):
         raise EsplanError(
             f"path not supported for [{path.steps[-1].name}]: [{path.output}].", code="bad-path"

@@ -92,12 +92,9 @@ def split(scope: Scope, *axes: Axis, fused: Wanted | None = None, values: bool =
     If the same pass can do it, each cell is also summed up as `fused` asks.
     """
     if scope.grid and (not values or all(axis.single_valued for axis in axes)):
-        stored = fused and scope.shard.is_stored(fused.source)
-        tally = (
-            scope.tally(axes, scope.measure(fused.source, extremes=fused.extremes))
-            if fused and stored
-            else None
-        )
+        tally = None
+        if fused and scope.shard.is_stored(fused.source):
+            tally = scope.tally(axes, scope.measure(fused.source, extremes=fused.extremes))
         if tally := tally or scope.tally(axes):
             return _from_table(scope, scope.grid, axes, tally, fused)
     scope.shard.note(LISTED)

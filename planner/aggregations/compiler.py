@@ -69,9 +69,8 @@ class Site:
         body_steps, ctx.steps = ctx.steps, (*ctx.steps[:-1], definition.subs_key)
         try:
             with nullcontext() if level == "" else ctx.nested(level):
-                plan = Siblings(
-                    ctx, self.siblings.search, definition.subs, (*self.parents, definition)
-                ).compile()
+                parents = (*self.parents, definition)
+                plan = Siblings(ctx, self.siblings.search, definition.subs, parents).compile()
         finally:
             ctx.steps = body_steps
         return {**self.naming, "subs": plan.subs, "pipelines": plan.pipelines}

@@ -59,3 +59,21 @@ def test_inner_and_top_hits_sorted_by_score_show_it_only_among_the_sort_values()
     for part in (outer["inner_hits"]["n"], response["aggregations"]["top"]):
         (hit,) = part["hits"]["hits"]
         assert (part["hits"]["max_score"], hit["_score"], hit["sort"][0]) == (None, None, 1)
+
+
+def test_a_page_past_the_last_still_has_the_tracked_best_score():
+    search = searchable({"x": {"type": "long"}}, [{"x": 1}])
+    hits = search({"sort": ["x"], "search_after": [1], "track_scores": True})["hits"]
+    assert (hits["hits"], hits["max_score"]) == ([], 1)
+
+
+def test_a_format_shapes_the_sort_values_of_dates_alone():
+    search = searchable({"x": {"type": "long"}, "at": {"type": "date"}}, [{"x": 7, "at": "2024-05-01"}])
+    assert sorted_by(search, {"x": {"format": "0.00"}}) == [("0", 7)]
+    assert sorted_by(search, {"at": {"format": "yyyy"}}) == [("0", "2024")]
+
+
+def test_the_group_of_documents_without_a_value_shows_no_field():
+    search = searchable({"k": {"type": "keyword"}}, [{"k": "a"}, {}, {}])
+    hits = search({"collapse": {"field": "k"}})["hits"]["hits"]
+    assert [hit.get("fields") for hit in hits] == [{"k": ["a"]}, None]

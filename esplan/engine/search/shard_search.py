@@ -149,8 +149,9 @@ class ShardSearch:
                 add_matched_queries(rendered, named, searcher, [hit.doc for hit in hits], named_query_scores)
             if compiled.collapse and (field := searcher.mapping.field(compiled.collapse.field)):
                 for shown, hit in zip(rendered, hits, strict=True):
-                    group = None if hit.group is None else field.value_format().format(hit.group)
-                    shown.setdefault("fields", {}).setdefault(compiled.collapse.name, [group])
+                    if hit.group is not None:
+                        group = field.value_format().format(hit.group)
+                        shown.setdefault("fields", {}).setdefault(compiled.collapse.name, [group])
         return rendered
 
     def profile(self) -> Json:
@@ -202,7 +203,7 @@ class ShardSearch:
         hits, counted = self._top(plan, withins, compiled.count_up_to if total is None else NO_COUNT)
         if compiled.rescorers:
             hits = self.rescore(hits, compiled.rescorers)[: compiled.start + compiled.size]
-        max_score = self._max_score(hits, withins) if hits else None
+        max_score = self._max_score(hits, withins)
         return QueryResult(hits, counted if total is None else total, max_score, aggregations, None, ended)
 
     def _matches(self, plan: Operator, withins: list[U64]) -> tuple[list[U64], list[U64], bool]:
@@ -242,7 +243,9 @@ class ShardSearch:
     def _max_score(self, hits: list[Hit], withins: list[U64] | None) -> Any:
         compiled = self._compiled
         if not compiled.sort or (compiled.collapse and compiled.sort[0] == ByScore(True)):
-            return hits[0].score
-        if compiled.track_scores:
-            return top_hits(self._searcher, self._plan(True), (), 1, withins=withins).hits[0].score
-        return None
+            best = hits
+        elif compiled.track_scores and compiled.size:  # Of all matches, even if this page is past the last.
+            best = top_hits(self._searcher, self._plan(True), (), 1, withins=withins).hits
+        else:
+            return None
+        return best[0].score if best else None

@@ -70,11 +70,9 @@ class CompositeAggregator(BucketAggregator[Composite]):
 
 def _axis(scope: Scope, part: KeyPart) -> Axis:
     axis = scope.axis(part.source, part.steps)
-    return (
-        scope.shard.remember(part.source, ("with none", part.steps), axis.with_bucket_for_none)
-        if part.missing_bucket
-        else axis
-    )
+    if not part.missing_bucket:
+        return axis
+    return scope.shard.remember(part.source, ("with none", part.steps), axis.with_bucket_for_none)
 
 
 def _places(part: KeyPart, key_count: int, codes: Array) -> Array:

@@ -39,14 +39,12 @@ def _best_hits(scope: Scope, sort: Sort, count: int, scored: bool) -> list[list[
     searcher, shard = scope.shard.searcher, scope.shard
     by_group: list[list[Hit]] = [[] for _ in range(scope.size)]
     for index, (leaf, members) in enumerate(zip(searcher.leaves, scope.members, strict=True)):
+        if not len(members.rows):
+            continue
         announce(4 * len(members.rows))
         rows, groups, places = _in_row_order(members, leaf.segment.row_count)
         scores = shard.scores(index, rows) if scored else None
-        columns = (
-            [ranks.take(places) for ranks in sort_ranks(sort, searcher, leaf, rows, scores)]
-            if len(rows)
-            else []
-        )
+        columns = [ranks.take(places) for ranks in sort_ranks(sort, searcher, leaf, rows, scores)]
         best = grouped.first_of_each(groups, columns, count)
         announce(len(best) * _HIT_ENTRIES)
         kept = np.unique(places[best])

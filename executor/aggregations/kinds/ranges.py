@@ -47,11 +47,10 @@ class RangeAggregator(LayeredAggregator[nodes.Ranges]):
     def _axes(self, scope: Scope) -> list[Axis]:
         """As few axes as hold all ranges without overlap. A range's key is its position."""
         source, distance = self.node.source, self.node.distance
-        axis = (
-            make_axis(scope.columns(source), source, partial(_distances, distance))
-            if distance
-            else scope.axis(source)
-        )
+        if distance:
+            axis = make_axis(scope.columns(source), source, partial(_distances, distance))
+        else:
+            axis = scope.axis(source)
         layers: list[list[tuple[int, int, int]]] = []
         for key, interval in enumerate(self.node.intervals):
             first = 0 if interval.low is None else seek(axis.keys, interval.low)[0]

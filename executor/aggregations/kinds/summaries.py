@@ -102,9 +102,8 @@ class ValueCountAggregator(MetricAggregator[nodes.ValueCount]):
                 for column in scope.columns(source)
             ]
 
-        return scope.summarise(
-            Measure(scope.shard.remember(source, "zeros", make), exact=True, extremes=False)
-        ).count
+        zeros = scope.shard.remember(source, "zeros", make)
+        return scope.summarise(Measure(zeros, exact=True, extremes=False)).count
 
     def numbers(self, pieces: Sequence[Piece], size: int) -> statistics.Numbers:
         return {"value": grouped.totals(*gather(pieces, lambda part: part), size)}

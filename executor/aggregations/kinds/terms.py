@@ -131,11 +131,8 @@ class TermsAggregator(RankedAggregator[nodes.Terms]):
     def axes(self, scope: Scope) -> Sequence[Axis]:
         node = self.node
         shows_absent_terms = node.thresholds.min_doc_count == 0 and not scope.shard.is_stored(node.source)
-        return (
-            (scope.with_whole_shard() if shows_absent_terms else scope).axis(
-                node.source, None, node.key_filter
-            ),
-        )
+        seen = scope.with_whole_shard() if shows_absent_terms else scope
+        return [seen.axis(node.source, None, node.key_filter)]
 
     def make_buckets(self, merged: Merged, chosen: I64, reduction: Reduction) -> list[Json]:
         return chosen_buckets(merged, chosen, self.node.source.format, reduction)
