@@ -29,7 +29,8 @@ def check_request(request: SearchRequest, options: SearchOptions) -> SearchReque
         _check_scroll(request, options, tracked)
     elif tracked not in (INT_MAX, TRACK_NO_HITS):
         raise EsplanError(
-            f"[rest_total_hits_as_int] cannot be used if the tracking of total hits is not accurate, got {tracked}"
+            f"[rest_total_hits_as_int] cannot be used if the tracking of total hits is not accurate, "
+            f"got {tracked}"
         )
     return request.model_copy(update={"track_total_hits": tracked})
 
@@ -38,9 +39,9 @@ def check_batch_size(request: SearchRequest, views: Sequence[View]) -> None:
     limit = min((view.index.settings["max_result_window"] for view in views), default=request.size)
     if request.size > limit:
         raise EsplanError(
-            f"Batch size is too large, size must be less than or equal to: [{limit}] but was [{request.size}]. "
-            "Scroll batch sizes cost as much memory as result windows so they are controlled by the "
-            "[index.max_result_window] index level setting."
+            f"Batch size is too large, size must be less than or equal to: [{limit}] but was "
+            f"[{request.size}]. Scroll batch sizes cost as much memory as result windows so they are "
+            "controlled by the [index.max_result_window] index level setting."
         )
 
 
