@@ -5,10 +5,11 @@
 DATA holds vectors.npy and vector_queries.npy, of unit length, and text.ndjson, whose `body` they embed.
 Every search is one call on one thread, and returns ids and scores. A hit is right if it is as near as the
 true tenth neighbour, since many vectors are equal. Times are CPU time. esplan's build includes parsing,
-storing and merging the documents, and indexing their text. The peers are built in a second process.
+storing and merging the documents, and indexing their text. The peers are built in processes of their own.
 """
 
 import argparse
+import gc
 import itertools
 import json
 import re
@@ -36,21 +37,23 @@ VECTOR = {
 }
 
 
-def build_peers(path, count, folder):
-    """Returns the seconds that each took."""
-    vectors, started = np.load(path)[:count], time.process_time()
+def build_faiss(vectors, folder):
+    """Returns the seconds that it took."""
     faiss.omp_set_num_threads(1)
-    first = faiss.IndexHNSWFlat(vectors.shape[1], M, faiss.METRIC_INNER_PRODUCT)
-    first.hnsw.efConstruction = EF_CONSTRUCTION
-    first.add(vectors)
-    between = time.process_time()
-    second = usearch.index.Index(
-        ndim=vectors.shape[1], metric="ip", connectivity=M, expansion_add=EF_CONSTRUCTION
-    )
-    second.add(np.arange(len(vectors)), vectors, threads=1)
-    seconds = {"faiss": between - started, "usearch": time.process_time() - between}
-    faiss.write_index(first, f"{folder}/faiss")
-    second.save(f"{folder}/usearch")
+    index, started = faiss.IndexHNSWFlat(vectors.shape[1], M, faiss.METRIC_INNER_PRODUCT), time.process_time()
+    index.hnsw.efConstruction = EF_CONSTRUCTION
+    index.add(vectors)
+    seconds = time.process_time() - started
+    faiss.write_index(index, f"{folder}/faiss")
+    return seconds
+
+
+def build_usearch(vectors, folder):
+    options, started = {"connectivity": M, "expansion_add": EF_CONSTRUCTION}, time.process_time()
+    index = usearch.index.Index(ndim=vectors.shape[1], metric="ip", **options)
+    index.add(np.arange(len(vectors)), vectors, threads=1)
+    seconds = time.process_time() - started
+    index.save(f"{folder}/usearch")
     return seconds
 
 
@@ -94,10 +97,11 @@ def contenders(index, folder, queries):
 
 
 def timed(search, queries):
-    """The mean microseconds of CPU, and the results."""
+    """The mean microseconds of CPU. Results are dropped, as a server drops them."""
     started = time.thread_time()
-    results = list(map(search, queries))
-    return (time.thread_time() - started) / len(queries) * 1e6, results
+    for query in queries:
+        search(query)
+    return (time.thread_time() - started) / len(queries) * 1e6
 
 
 def tenth_nearest(vectors, queries):
@@ -114,8 +118,8 @@ def compare_speed(searches, vectors, queries):
     print(f"\n{'beam':>5}" + "".join(f"{name:>18}" for name in searches))
     for beam in BEAMS:
         for name, (own, search, ids) in searches.items():
-            micros, results = min((timed(search(beam), own) for _ in range(2)), key=lambda run: run[0])
-            curves[name].append((recall(vectors, queries, bars, map(ids, results)), micros))
+            found = recall(vectors, queries, bars, map(ids, map(search(beam), own)))
+            curves[name].append((found, timed(search(beam), own)))
         print(f"{beam:5}" + "".join("{:9.3f} {:5.0f} µs".format(*curve[-1]) for curve in curves.values()))
         if all(curve[-1][0] >= max(TARGETS) for curve in curves.values()):
             break
@@ -135,9 +139,8 @@ def compare_filters(index, vectors, lots, queries):
         options = {"filter": {"range": {"lot": {"lt": share * len(lots)}}}} if share < 1 else {}
         for beam in (20, 100):
             bodies = [{"knn": knn(query, beam, **options), "_source": False} for query in queries.tolist()]
-            index.search(bodies[0])
-            micros, responses = timed(index.search, bodies)
-            cells.append(f"{recall(vectors, queries, bars, map(ids_of, responses)):9.3f} {micros:5.0f} µs")
+            found = recall(vectors, queries, bars, map(ids_of, map(index.search, bodies)))
+            cells.append(f"{found:9.3f} {timed(index.search, bodies[:200]):5.0f} µs")
         print(f"{share:6.1%}" + "".join(cells))
 
 
@@ -153,7 +156,7 @@ def compare_fusion(index, texts, queries):
         "rrf": [{"retriever": {"rrf": {"retrievers": pair}}} for pair in children],
     }
     micros = {
-        name: min(timed(index.search, [body | {"_source": False} for body in own])[0] for _ in range(4))
+        name: min(timed(index.search, [body | {"_source": False} for body in own]) for _ in range(4))
         for name, own in bodies.items()
     }
     ratio = micros["rrf"] / (micros["match"] + micros["knn"])
@@ -175,22 +178,28 @@ def main():
         texts = [json.loads(line)["body"] for line in itertools.islice(lines, len(vectors) + len(queries))]
     vectors = vectors[: arguments.count]
     lots = np.random.default_rng(0).permutation(len(vectors))
-    pool = ProcessPoolExecutor(1, get_context("spawn"))
+    pool = ProcessPoolExecutor(2, get_context("spawn"))
     with TemporaryDirectory() as folder, pool, esplan.memory() as engine:
-        peers = pool.submit(build_peers, arguments.data / "vectors.npy", arguments.count, folder)
+        peers = {
+            "faiss": pool.submit(build_faiss, vectors, folder),
+            "usearch": pool.submit(build_usearch, vectors, folder),
+        }
         fields = zip(vectors, lots.tolist(), texts, strict=False)
         documents = [{"vector": vector, "lot": lot, "body": text[:600]} for vector, lot, text in fields]
         build(engine, "warm-up", documents[:WARM_UP_DOCUMENTS])  # This compiles the kernels.
         started = time.process_time()
         index = build(engine, "all", documents)
-        seconds = {"esplan": time.process_time() - started} | peers.result()
+        seconds = {"esplan": time.process_time() - started} | {
+            name: job.result() for name, job in peers.items()
+        }
         print(
             f"{len(vectors):,} vectors built in",
             ", ".join(f"{name} {s:.1f} s" for name, s in seconds.items()),
         )
-        compare_fusion(index, texts[-len(queries) :], queries)
+        gc.freeze()  # Collections are not to pay for the data set.
         compare_speed(contenders(index, folder, queries), vectors, queries)
         compare_filters(index, vectors, lots, queries)
+        compare_fusion(index, texts[-len(queries) :], queries)
 
 
 if __name__ == "__main__":
