@@ -119,8 +119,7 @@ def hits_of(keys: I64, place: int) -> list[Hit]:
 
 
 def docs_of(keys: I64) -> list[int]:
-    docs: list[int] = (~keys & LAST_DOC).tolist()
-    return docs
+    return [~key & LAST_DOC for key in keys.tolist()]
 
 
 def scores_of(keys: I64) -> F32:

@@ -25,7 +25,8 @@ class Indexing(NamedTuple):
         """Bits become 0 and 1, so that their squared distance is the Hamming distance."""
         if self.element_type == "bit":
             vectors = np.unpackbits(vectors.view(np.uint8), axis=-1)
-        return frozen(vectors.astype(np.float32, copy=False))
+        floats = vectors.astype(np.float32, copy=False)
+        return frozen(floats) if floats.flags.writeable else floats
 
 
 class VectorIndex(NamedTuple):

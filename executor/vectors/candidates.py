@@ -10,7 +10,7 @@ from esplan.storage.hnsw.codes import AHEAD, FACTORS, Codes, closeness, doubt, e
 from esplan.storage.hnsw.heap import key_of, node_of, offer
 from esplan.storage.hnsw.walk import GAVE_UP, NO_NODE, Graph, Scratch, descend, next_allowed, walk
 
-SPREAD = 6  # Rounding errors cancel: their sum passes SPREAD / sqrt(dims) of its bound once in a billion.
+SPREAD = 4  # Rounding errors cancel: their sum hardly ever passes SPREAD / sqrt(dims) of its bound.
 
 
 @kernel(allocates=True)

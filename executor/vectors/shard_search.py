@@ -41,7 +41,8 @@ def nearest(query: Knn, searcher: Searcher) -> Neighbours:
     """A request searches once, however often it plans the query."""
     found: Neighbours | None = searcher.memo.get(query)
     if found is None:
-        parts, choices = [], list[Choice]()
+        parts: list[I64] = []
+        choices: list[Choice] = []
         for leaf in searcher.leaves:
             if search := search_of(leaf.segment, query.field):
                 parts.append(_in_segment(query, searcher, leaf, search, choices))

@@ -30,7 +30,8 @@ class Outcome(NamedTuple):
 
 
 def run(fleet: Fleet, options: SearchOptions, inputs: Inputs) -> Outcome:
-    compiled, explain, children, results = fleet.compiled, None, list[Fleet](), None
+    compiled, explain, results = fleet.compiled, None, None
+    children: Sequence[Fleet] = ()
     if compiled.retriever:
         from esplan.engine.search.retrievers import retrieve
 

@@ -104,7 +104,8 @@ def _plan_at(path: Path, compiled: CompiledSearch) -> RetrieverPlan:
 
 class _Retrieval:
     def __init__(self, fleet: Fleet, options: SearchOptions) -> None:
-        self._fleet, self._options, self.leaves = fleet, options, list[Fleet]()
+        self._fleet, self._options = fleet, options
+        self.leaves: list[Fleet] = []
         self.named: dict[str, Coverage] = {}
         self._count_up_to = (
             fleet.compiled.count_up_to if phases.takes_hits_as_ranked(fleet) else TRACK_NO_HITS
