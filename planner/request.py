@@ -48,6 +48,8 @@ class CompiledSearch(NamedTuple):
     post_filter: Query | None = None
     min_score: float | None = None
     terminate_after: int = 0
+    timeout: int | None = None
+    """For each shard's query phase, in milliseconds."""
     aggregations: AggregationsPlan | None = None
     knn: tuple[KnnSection, ...] = ()
     retriever: RetrieverPlan | None = None
@@ -90,7 +92,8 @@ def compile_request(request: SearchRequest, ctx: Context) -> CompiledSearch:
         parts["collapse"] = _compile_collapse(request.collapse, query, parts.get("post_filter"), ctx)
     if request.timeout is not None:
         with ctx.inside("timeout"):
-            parse_millis(request.timeout, "timeout")
+            millis = parse_millis(request.timeout, "timeout")
+        parts["timeout"] = millis if millis > 0 else None
     return _checked(compiled._replace(**parts)) if parts else compiled
 
 

@@ -36,7 +36,7 @@ def strategy_reason(strategy: Strategy, plan: Operator) -> str:
     return {
         Strategy.COUNT: "no hits are wanted, so matches are counted 64 at a time and never scored",
         Strategy.DOC_ORDER: "the first matches are the hits, so the search ends with them",
-        Strategy.SORT_SKIPPING: "the first key has an index, which is read in value order until the page is full",
+        Strategy.SORT_SKIPPING: "the first key's index is read in value order until the page is full",
         Strategy.SORT_ALL: "the first key has no index in this order, so every match is compared",
     }[strategy]
 

@@ -1,5 +1,6 @@
 """The coordinator: several shards give what one would, and paging sees each document once."""
 
+import math
 from random import Random
 
 import orjson
@@ -7,6 +8,7 @@ import pytest
 
 from esplan.engine.node import Engine
 from esplan.engine.options import EngineOptions
+from esplan.engine.search import shard_search
 from esplan.rest.handler import handle
 from esplan.runtime.clock import Clock
 from tests.random_searches import FIELDS, call, document, query
@@ -196,3 +198,13 @@ def test_sloppy_frequency(text, slop, freq):
 def test_a_purely_negative_bool_has_no_minimum(one):
     wanted = {"bool": {"must_not": {"term": {"group": "g0"}}, "minimum_should_match": 2}}
     assert search(one, query=wanted)["hits"]["total"]["value"] == 102
+
+
+def test_a_shard_that_runs_out_of_time_says_so(one, monkeypatch):
+    body = {"query": MATCH, "timeout": "1s", "aggs": {"n": {"value_count": {"field": "seq"}}}}
+    monkeypatch.setattr(shard_search, "monotonic", lambda: math.inf)
+    assert not search(one, **body)["timed_out"]
+    monkeypatch.setattr(shard_search, "monotonic", lambda: -math.inf)
+    response = search(one, **body)
+    assert (response["timed_out"], ids(response), response["aggregations"]["n"]["value"]) == (True, [], 0)
+    assert refusal(one, "/test/_search?allow_partial_search_results=false", body) == (429, "Time exceeded")

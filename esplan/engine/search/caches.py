@@ -52,7 +52,7 @@ class Caches:
         response: Json = search() if kept is None else orjson.loads(kept)
         for account in accounts:
             account.hits, account.misses = account.hits + (kept is not None), account.misses + (kept is None)
-        if kept is None and not fleet.failures:
+        if kept is None and not (fleet.failures or response["timed_out"]):
             kept = dumps(response)
             self._responses.put(key, kept, len(kept) + len(key[0]), accounts[0])
         return response

@@ -36,8 +36,8 @@ class IndexSearch(NamedTuple):
     max_buckets: int
     alias_filter: Query | None = None
     boost: float = 1.0
-    repeatable: bool = False
-    """Whether it depends on nothing but the body and the index: no clock, document or stored script."""
+    looked_up: bytes | None = None
+    """The documents and stored scripts that it used. None if its response is not to be cached."""
 
 
 def context_for(
@@ -75,29 +75,22 @@ def compile_for(
     compiled = compile_request(request, ctx)
     filter = compile_query(parse_query(alias_filter), ctx) if alias_filter else None
     boost = _index_boost(engine, index, request.indices_boost) if request.indices_boost else 1.0
-    return IndexSearch(
-        index.name,
-        ctx.mapping,
-        now,
-        compiled,
-        engine.settings["search.max_buckets"],
-        filter,
-        boost,
-        outside is not None and not (outside.consulted or ctx.uses_now),
-    )
+    looked_up = None if outside is None or ctx.uses_now else dumps(outside.answers)
+    most_buckets = engine.settings["search.max_buckets"]
+    return IndexSearch(index.name, ctx.mapping, now, compiled, most_buckets, filter, boost, looked_up)
 
 
 class _Outside:
-    """Notices a context's look-ups."""
+    """Keeps the answers to a context's look-ups."""
 
     def __init__(self, ctx: Context) -> None:
-        self.consulted = False
-        for name in ("get_document", "get_script", "search", "embed"):
+        self.answers: list[Any] = []
+        for name in ("get_document", "get_script", "embed"):
             setattr(ctx, name, partial(self._consult, getattr(ctx, name)))
 
     def _consult(self, look_up: Callable[..., Any], *arguments: Any) -> Any:
-        self.consulted = True
-        return look_up(*arguments)
+        self.answers.append(look_up(*arguments))
+        return self.answers[-1]
 
 
 def _index_boost(engine: Engine, index: Index, boosts: Sequence[dict[str, float]]) -> float:

@@ -41,7 +41,7 @@ class Fleet:
     """A shard is known by its *place* in `views`."""
 
     def __init__(self, engine: Engine, views: Sequence[View], allows_partial: bool, profiled: bool) -> None:
-        self.engine, self.views, self.profiled, self._allows_partial = engine, views, profiled, allows_partial
+        self.engine, self.views, self.profiled, self.allows_partial = engine, views, profiled, allows_partial
         self.searches: dict[int, IndexSearch] = {}
         self.shards: dict[int, ShardSearch] = {}
         self.failures: dict[int, EsplanError] = {}
@@ -75,7 +75,7 @@ class Fleet:
 
     def running(self, compiled_of: Callable[[CompiledSearch], CompiledSearch]) -> Fleet:
         """The same shards at the same moment, for another search. Failures and phases are shared."""
-        fleet = type(self)(self.engine, self.views, self._allows_partial, self.profiled)
+        fleet = type(self)(self.engine, self.views, self.allows_partial, self.profiled)
         fleet.failures, fleet.phases = self.failures, self.phases
         for place, search in self.searches.items():
             fleet.open(place, search._replace(compiled=compiled_of(search.compiled)))
@@ -83,7 +83,7 @@ class Fleet:
 
     def reading(self, request: SearchRequest) -> Fleet:
         """The same shards at the same moment, for a request that is yet to be compiled."""
-        fleet = type(self)(self.engine, self.views, self._allows_partial, False)
+        fleet = type(self)(self.engine, self.views, self.allows_partial, False)
         fleet.failures = self.failures
         fleet.compile(request, None, next(iter(self.searches.values())).now)
         return fleet
@@ -142,7 +142,7 @@ class Fleet:
         all_failed = len(self.failures) == len(self.views) or (
             phase == "fetch" and len(self.failures) == len(self.shards)
         )
-        if all_failed or not self._allows_partial:
+        if all_failed or not self.allows_partial:
             reason = "all shards failed" if all_failed else "Partial shards failure"
             raise ShardsFailed(reason, phase, self._described(), next(iter(self.failures.values())))
 

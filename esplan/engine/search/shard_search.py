@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from operator import and_
-from time import perf_counter_ns
+from time import monotonic, perf_counter_ns
 from typing import Any, NamedTuple
 
 from esplan.engine.search.compiling import IndexSearch
@@ -21,16 +21,17 @@ from esplan.executor.searcher import Searcher
 from esplan.executor.sorting import After, Hit
 from esplan.executor.statistics import TermStatistics
 from esplan.executor.top_hits import count_among, scores_of_docs, top_hits
-from esplan.planner.physical import Operator
+from esplan.planner.physical import NoRows, Operator
 from esplan.planner.request import CompiledSearch
 from esplan.planner.rescore import QueryRescore, Rescorers
 from esplan.planner.rewrite import rewrite
 from esplan.planner.sort import ByScore, needs_scores
-from esplan.planner.tree import Bool, Query, boosted
+from esplan.planner.tree import Bool, MatchNone, Query, boosted
 from esplan.planner.whole_documents import as_lucene_runs
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import U64
 from esplan.runtime.json import Json
+from esplan.runtime.patience import OutOfTime, until
 from esplan.storage.snapshot import Snapshot
 
 
@@ -62,9 +63,11 @@ class QueryResult(NamedTuple):
     aggregations: Any = None
     suggestions: Any = None
     terminated_early: bool = False
+    timed_out: bool = False
 
 
 NO_INPUT = QueryInput()
+CLOCK_TICK = 200  # Elasticsearch's timeouts run on a clock that moves this many milliseconds at a time.
 
 
 class ShardSearch:
@@ -114,7 +117,9 @@ class ShardSearch:
         self._given, searcher.counted = given, {} if given.keeps_matches else None
         plan = self._plan(compiled.needs_scores and not given.ranked)
         with self._profile.querying(plan, compiled):
-            result = self._collect(plan, compiled)
+            result = (
+                self._collect(plan, compiled) if compiled.timeout is None else self._in_time(plan, compiled)
+            )
         if compiled.suggest:
             from esplan.executor.suggest import suggest
 
@@ -179,6 +184,15 @@ class ShardSearch:
             return self._plan(True)
         tree = as_lucene_runs(self._compiled.query, search.alias_filter, search.mapping)
         return self._searcher.plan(boosted(tree, search.boost), scores=True)
+
+    def _in_time(self, plan: Operator, compiled: CompiledSearch) -> QueryResult:
+        """A shard that runs out of time answers as if nothing matched, and says so."""
+        deadline = monotonic() + max(compiled.timeout or 0, CLOCK_TICK) / 1000
+        try:
+            return until(deadline, lambda: self._collect(plan, compiled))
+        except OutOfTime:
+            self._given = self._given._replace(ranked=None)
+            return self._collect(NoRows(MatchNone("timed out"), 0), compiled)._replace(timed_out=True)
 
     def _collect(self, plan: Operator, compiled: CompiledSearch) -> QueryResult:
         searcher, given = self._searcher, self._given
