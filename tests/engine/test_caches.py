@@ -48,7 +48,7 @@ def test_a_response_is_kept_until_the_next_refresh(corpus):
     assert [stats(corpus, "request_cache")[key] for key in ("hit_count", "miss_count")] == [1, 2]
 
 
-def test_a_response_that_depends_on_another_document_is_not_kept(corpus):
+def test_a_response_that_depends_on_another_document_follows_it(corpus):
     lookup = {"terms": {"tag": {"index": "wanted", "id": "1", "path": "tags"}}}
     totals = []
     for tags in (["none"], ["red"]):

@@ -85,7 +85,8 @@ def _counts(account: Account) -> Json:
 
 def _key(fleet: Fleet, body: Json, options: SearchOptions) -> tuple[bytes, Hashable] | None:
     """None if the answer could differ without a refresh or a change of mapping."""
-    if fleet.failures or not all(search.repeatable for search in fleet.searches.values()):
+    looked_up = [search.looked_up for search in fleet.searches.values()]
+    if fleet.failures or None in looked_up:
         return None
     if not (
         options.request_cache or all(view.index.settings["requests.cache.enable"] for view in fleet.views)
@@ -94,7 +95,9 @@ def _key(fleet: Fleet, body: Json, options: SearchOptions) -> tuple[bytes, Hasha
     text = dumps(
         [body, [view.filter for view in fleet.views], [search.boost for search in fleet.searches.values()]]
     )
-    if _UNSTEADY.search(text):
+    text += b"".join(dict.fromkeys(filter(None, looked_up)))
+    may_look_up_later = b'"top_hits"' in text and b'"fields"' in text  # through a `lookup` field
+    if may_look_up_later or _UNSTEADY.search(text):
         return None
     moments = tuple(
         [view.snapshot.derived.setdefault((Caches, view.index.mapping), object()) for view in fleet.views]

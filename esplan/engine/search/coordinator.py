@@ -17,6 +17,7 @@ from esplan.executor.sorting import Hit
 from esplan.grammar.request import TRACK_NO_HITS
 from esplan.planner.request import CompiledSearch
 from esplan.planner.tree import Bool
+from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 
 Explain = Callable[[Sequence[Hit]], Sequence[Explanation | None]]
@@ -84,6 +85,10 @@ def _reduce(
         if result.max_score is not None and (max_score is None or result.max_score > max_score):
             max_score = result.max_score
     response = empty_response(total_of(total, compiled.count_up_to, options.total_as_int), max_score)
+    if compiled.timeout and any(result.timed_out for result in results):
+        if not fleet.allows_partial:
+            raise EsplanError("Time exceeded", "search_timeout_exception", 429)
+        response["timed_out"] = True
     if compiled.terminate_after:
         response["terminated_early"] = any(result.terminated_early for result in results)
     if compiled.aggregations:
