@@ -20,6 +20,7 @@ def project(pytester, monkeypatch):
     monkeypatch.setattr("_pytest.pytester.SysModulesSnapshot.restore", forget_its_tests)
     monkeypatch.setattr("sys.dont_write_bytecode", True)  # A test may be rewritten within the second.
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]), prepend=os.pathsep)
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # syrupy reports nothing in a worker.
     monkeypatch.setenv("PYTEST_ADDOPTS", OPTIONS)
     monkeypatch.setenv("ESPLAN_JIT", "auto")
     return pytester
