@@ -39,12 +39,20 @@ def norms_of(postings: Postings, rows: Array) -> Array:
 
 def score_rows(weight: TermWeight, freqs: Array, norms: Array) -> F32:
     """The scores for frequencies that were worked out outside the window kernel."""
-    similarity = weight.similarity
-    if similarity.type == "boolean":
+    if weight.similarity.type == "boolean":
         return np.full(len(freqs), weight.weight, np.float32)
-    table = inverse_dampings(similarity.k1, similarity.b, weight.average_length)
-    scores: F32 = bm25(np.float32(weight.weight), freqs.astype(np.float32), table[norms])
+    scores: F32 = _score(weight, freqs.astype(np.float32), norms)
     return scores
+
+
+def term_score(weight: TermWeight, freq: float, norm: int) -> np.float32:
+    is_boolean = weight.similarity.type == "boolean"
+    return np.float32(weight.weight if is_boolean else _score(weight, np.float32(freq), norm))
+
+
+def _score(weight: TermWeight, freq: Any, norm: Any) -> Any:
+    table = inverse_dampings(weight.similarity.k1, weight.similarity.b, weight.average_length)
+    return bm25(np.float32(weight.weight), freq, table[norm])
 
 
 def explain_score(weight: TermWeight, score: Any, freq: Explanation, norm: int) -> Explanation:
@@ -53,6 +61,13 @@ def explain_score(weight: TermWeight, score: Any, freq: Explanation, norm: int) 
         return match(score, "score(BooleanWeight), computed from:", match(weight.boost, "boost, query boost"))
     description, tf = _explain_tf(weight.similarity, weight.average_length, freq, norm)
     return match(score, description, *_explain_boost_and_idf(weight), tf)
+
+
+@lru_cache(maxsize=1024)
+def explain_term(weight: TermWeight, freq: float, norm: int) -> Explanation:
+    """A term's score and its parts, which the hits of one search often have in common."""
+    occurrences = match(freq, "freq, occurrences of term within document")
+    return explain_score(weight, term_score(weight, freq, norm), occurrences, norm).shared()
 
 
 def explain_weight(query: object, row: int, parts: Explanation) -> Explanation:

@@ -38,6 +38,19 @@ def find_column(searcher: Searcher, leaf: Leaf, field: FieldType) -> Column | No
     return None
 
 
+def column_at(searcher: Searcher, leaf: Leaf, field: FieldType, rows: Array) -> Column | None:
+    """A column that is right at `rows`. A runtime field's script sees no others, where it may fail."""
+    if not field.runtime:
+        return searcher.column(leaf, field)
+    from esplan.executor.scripts.columns import runtime_column
+
+    key = (column_at, field.name, leaf)  # Fields that read each other ask for the same rows again and again.
+    if key not in searcher.memo or not np.array_equal(searcher.memo[key][0], rows):
+        searcher.memo[key] = rows, runtime_column(searcher, leaf, field, rows)
+    column: Column = searcher.memo[key][1]
+    return column
+
+
 _METADATA: dict[str, Callable[[Segment, Array], Any]] = {
     "_id": Segment.ids,
     "_seq_no": Segment.seq_nos,

@@ -10,9 +10,10 @@ import numpy as np
 from esplan.executor.explanation import Explanation, match, no_match
 from esplan.planner.physical import Computed
 from esplan.planner.tree import Query
-from esplan.runtime.arrays import F32, I32, U64
+from esplan.runtime.arrays import F32, F64, I32, U64
 from esplan.runtime.errors import Unsupported
 from esplan.schema.numbers import java_float
+from esplan.storage.column import Column
 from esplan.storage.snapshot import Leaf
 
 if TYPE_CHECKING:
@@ -39,6 +40,21 @@ class Run(NamedTuple):
     """The rows that matter. Others may be returned too, but must not be the cause of an error."""
 
 
+class ByValue(NamedTuple):
+    """A number for each ordinal of a single-valued column, and a last one for the rows without a value."""
+
+    column: Column
+    numbers: F64
+
+
+class Ceiling(NamedTuple):
+    """No row scores above `factor * its number in by_value * the child's score + addend`."""
+
+    factor: float
+    addend: float
+    by_value: ByValue | None = None
+
+
 @singledispatch
 def expand(query: Query, searcher: Searcher) -> Query:
     """The simpler query that `query` stands for on this shard, or else `query` itself."""
@@ -58,9 +74,10 @@ def explain_computed(query: Query, run: Run, row: int, score: np.float32 | None)
 
 
 @singledispatch
-def score_ceiling(query: Query, run: Run) -> tuple[float, float] | None:
-    """`(factor, addend)`, if the operator matches just what its first child does, cannot fail, and never
-    scores above `factor * the child's score + addend`. It lets a top-k search pass over most matches.
+def score_ceiling(query: Query, run: Run) -> Ceiling | None:
+    """For an operator that cannot fail, and matches just what its first child does.
+
+    It lets a search for the best hits pass over most matches.
     """
     return None
 

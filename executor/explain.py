@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import singledispatch
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from esplan.executor.bm25 import explain_score, explain_weight
+from esplan.executor.bm25 import explain_score, explain_term, explain_weight
 from esplan.executor.computed import Run, explain_computed, explain_constant
 from esplan.executor.core import driver
 from esplan.executor.explanation import Explanation, match, no_match
 from esplan.planner import physical
 from esplan.planner.physical import Operator
+from esplan.planner.similarity import TermWeight
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import Array, frozen
 from esplan.schema.numbers import java_float
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from esplan.executor.searcher import Searcher
 
 Score = np.float32 | None
+
+_NO_TERM = no_match("no matching term")
 
 
 class Explainer:
@@ -35,6 +37,8 @@ class Explainer:
         self._texts: dict[Operator, str] = {}
 
     def explain(self, plan: Operator, row: int, scoring: bool = True) -> Explanation:
+        if scoring and type(plan) is physical.TermScan and plan.weight:
+            return _scored_term(plan, plan.weight, self, row)
         score = self.figure(plan, row)
         if scoring:
             return _explain(plan, self, row, score)
@@ -46,6 +50,10 @@ class Explainer:
             rows, values = driver.scored(self.searcher, plan, self.leaf, self.within, frequencies=frequency)
             self._figures[plan, frequency] = dict(zip(rows.tolist(), values, strict=True))
         return self._figures[plan, frequency].get(row)
+
+    def norm(self, field: str, row: int) -> int:
+        norms = self.leaf.segment.postings[field].norms
+        return norms.item(row) if len(norms) else 1
 
     def text(self, plan: Operator) -> str:
         return self._texts.get(plan) or self._texts.setdefault(plan, str(plan.query))
@@ -74,10 +82,15 @@ def _computed(plan: physical.Computed, explainer: Explainer, row: int, score: Sc
 
 
 @_explain.register
-def _term(plan: physical.TermScan, explainer: Explainer, row: int, score: Score) -> Explanation:
-    if score is None:
-        return no_match("no matching term")
-    return _weighted(plan, explainer, row, score, lambda _: "freq, occurrences of term within document")
+def _unscored_term(plan: physical.TermScan, explainer: Explainer, row: int, score: Score) -> Explanation:
+    return _NO_TERM if score is None else explain_constant(plan.query, row, score)
+
+
+def _scored_term(plan: physical.TermScan, weight: TermWeight, explainer: Explainer, row: int) -> Explanation:
+    if (freq := explainer.figure(plan, row, frequency=True)) is None:
+        return _NO_TERM
+    parts = explain_term(weight, float(freq), explainer.norm(plan.query.field, row))
+    return explain_weight(explainer.text(plan), row, parts)
 
 
 @_explain.register
@@ -85,23 +98,11 @@ def _phrase(plan: physical.PhraseScan, explainer: Explainer, row: int, score: Sc
     if score is None:
         has_terms = explainer.figure(plan.candidates, row) is not None
         return no_match("no matching phrase" if has_terms else "no matching terms")
-    return _weighted(plan, explainer, row, score, lambda freq: f"phraseFreq={java_float(freq)}")
-
-
-def _weighted(
-    plan: physical.TermScan | physical.PhraseScan,
-    explainer: Explainer,
-    row: int,
-    score: np.float32,
-    describe_freq: Callable[[float], str],
-) -> Explanation:
     if plan.weight is None:
         return explain_constant(plan.query, row, score)
     freq = float(explainer.figure(plan, row, frequency=True) or 0)
-    norms = explainer.leaf.segment.postings[plan.query.field].norms
-    parts = explain_score(
-        plan.weight, score, match(freq, describe_freq(freq)), norms.item(row) if len(norms) else 1
-    )
+    norm = explainer.norm(plan.query.field, row)
+    parts = explain_score(plan.weight, score, match(freq, f"phraseFreq={java_float(freq)}"), norm)
     return explain_weight(explainer.text(plan), row, parts)
 
 

@@ -20,13 +20,13 @@ class Explanation(NamedTuple):
 
     def shared(self) -> Explanation:
         """For a part that many hits have in common, so that its JSON is made once."""
-        return self._replace(json=self.to_json())
+        return tuple.__new__(Explanation, (*self[:-1], self.to_json()))
 
     def to_json(self) -> Json:
         return self.json or {
             "value": self.value if type(self.value) is int else np.float32(self.value),
             "description": self.description,
-            "details": [detail.to_json() for detail in self.details],
+            "details": [detail.json or detail.to_json() for detail in self.details] if self.details else [],
         }
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from esplan.executor import nesting
+from esplan.executor.columns import column_at
 from esplan.planner import sort
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import Array
@@ -66,21 +67,21 @@ class TermFigures(Figures):
 
 
 @singledispatch
-def figures_of(key: sort.SortKey, searcher: Searcher, leaf: Leaf) -> Figures:
-    """By score."""
+def figures_of(key: sort.SortKey, searcher: Searcher, leaf: Leaf, rows: Array) -> Figures:
+    """By score. For any key, later questions must be about some of `rows`: a script sees no others."""
     return Figures(lambda rows, scores: np.asarray(scores, np.float64))
 
 
 @figures_of.register(sort.ByDoc)
-def _by_doc(key: sort.ByDoc, searcher: Searcher, leaf: Leaf) -> Figures:
+def _by_doc(key: sort.ByDoc, searcher: Searcher, leaf: Leaf, rows: Array) -> Figures:
     first = leaf.base + (searcher.place << 32 if key.across_shards else 0)
     return Figures(lambda rows, scores: rows.astype(np.int64) + first)
 
 
 @figures_of.register(sort.ByField)
-def _by_field(key: sort.ByField, searcher: Searcher, leaf: Leaf) -> Figures:
+def _by_field(key: sort.ByField, searcher: Searcher, leaf: Leaf, rows: Array) -> Figures:
     field = searcher.mapping.field(key.field)
-    column = searcher.column(leaf, field) if field else None
+    column = column_at(searcher, leaf, field, rows) if field else None
     if key.type == "string":
         terms = cast(Terms, column.values) if column else _NO_TERMS
         return TermFigures(lambda rows, _: _ordinals(key, searcher, leaf, column, rows), terms, key)
@@ -124,10 +125,11 @@ def _ordinals(
 
 
 @figures_of.register(sort.ByDistance)
-def _by_distance(key: sort.ByDistance, searcher: Searcher, leaf: Leaf) -> Figures:
+def _by_distance(key: sort.ByDistance, searcher: Searcher, leaf: Leaf, rows: Array) -> Figures:
     from esplan.schema import distances, geo
 
-    column = searcher.column(leaf, key.field)
+    field = searcher.mapping.field(key.field)
+    column = column_at(searcher, leaf, field, rows) if field else None
     measure = distances.plane_distance if key.on_plane else distances.arc_distance
 
     def numbers(rows: Array, scores: Array | None) -> Array:

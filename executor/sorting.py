@@ -90,7 +90,7 @@ def _figures(keys: Sort, searcher: Searcher, leaf: Leaf, rows: Array, scores: Ar
     return [
         by_script(key, searcher, leaf, rows, scores)
         if isinstance(key, ByScript)
-        else figures_of(key, searcher, leaf)
+        else figures_of(key, searcher, leaf, rows)
         for key in keys
     ]
 
@@ -134,7 +134,8 @@ def shortlist(
     key = sort[0]
     assert isinstance(key, ByField)
     if count > WALK_RATIO * k and count * count * WALK_RATIO > k * leaf.segment.row_count:
-        field, column = searcher.mapping.field(key.field), searcher.column(leaf, key.field)
+        field = searcher.mapping.field(key.field)
+        column = searcher.column(leaf, field) if field and not field.runtime else None
         has_index = column and column.starts is None and column.rows_by_value is not None
         if has_index and field and field.nanos == (key.type == "date_nanos"):
             rows = _walk(key, column, matches, count, k, after, all_ties=len(sort) > 1)

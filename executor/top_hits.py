@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from esplan.executor.computed import Run, score_ceiling
+from esplan.executor.ceilings import improve_under_ceiling
+from esplan.executor.computed import Run
 from esplan.executor.core import driver
 from esplan.executor.core.windows import LAST_DOC, NO_HIT, NO_LIMIT, hit_key
+from esplan.executor.hit_keys import docs_of, scores_of
 from esplan.executor.searcher import Searcher
 from esplan.executor.sorting import After, Hit, in_order, shortlist, top_sorted
 from esplan.planner import physical
@@ -18,10 +20,10 @@ from esplan.planner.physical import Operator
 from esplan.planner.sort import ByDoc, ByScore, Sort, needs_scores
 from esplan.planner.strategy import Strategy, choose_strategy
 from esplan.runtime import bitsets
-from esplan.runtime.arrays import F32, I64, U64
+from esplan.runtime.arrays import I64, U64
 from esplan.storage.snapshot import Leaf
 
-BOUNDED_FROM = 256  # Matches for each hit wanted, from which two pruned passes beat computing them all.
+BOUNDED_FROM = 256  # Matches for each hit wanted, from which a pruned pass beats computing them all.
 
 
 class TopHits(NamedTuple):
@@ -118,14 +120,6 @@ def hits_of(keys: I64, place: int) -> list[Hit]:
     return list(map(tuple.__new__, repeat(Hit), fields))  # Twice as fast as Hit(...).
 
 
-def docs_of(keys: I64) -> list[int]:
-    return [~key & LAST_DOC for key in keys.tolist()]
-
-
-def scores_of(keys: I64) -> F32:
-    return keys.astype("<i8").view("<f4")[1::2]
-
-
 def _best_keys(
     searcher: Searcher, plan: Operator, k: int, count_up_to: int, after: int, withins: Sequence[U64]
 ) -> tuple[I64, int]:
@@ -138,12 +132,12 @@ def _best_keys(
             at_least, exact = _known_count(searcher, plan, leaf)
             if exact or at_least > left:
                 total, left = total + at_least, driver.NO_COUNT
+        left, counted = max(left, driver.NO_COUNT), None
         if isinstance(plan, physical.Computed) and after == NO_LIMIT and plan.cost > BOUNDED_FROM * k > 0:
-            within, counted = _contenders(searcher, plan, leaf, within, k, left)
-            if counted is not None:
-                total, left = total + counted, driver.NO_COUNT
-        if k or left >= 0:
-            total += driver.improve(searcher, plan, leaf, within, heap, max(left, driver.NO_COUNT), after)
+            counted = improve_under_ceiling(Run(plan, searcher, leaf, within), heap, left)
+        if counted is None and (k or left >= 0):
+            counted = driver.improve(searcher, plan, leaf, within, heap, left, after)
+        total += counted or 0
     heap.sort()
     return (heap[::-1] if k and heap[0] != NO_HIT else heap[heap != NO_HIT][::-1]), total
 
@@ -162,26 +156,6 @@ def _known_count(searcher: Searcher, plan: Operator, leaf: Leaf) -> tuple[int, b
     if isinstance(plan, physical.Constant):
         return _known_count(searcher, plan.child, leaf)
     return (leaf.segment.row_count, True) if isinstance(plan, physical.AllRows) else (0, False)
-
-
-def _contenders(
-    searcher: Searcher, plan: physical.Computed, leaf: Leaf, within: U64, k: int, count_up_to: int
-) -> tuple[U64, int | None]:
-    """If the operator's scores are bounded by its child's: the rows that can be hits, and the matches."""
-    ceiling = score_ceiling(plan.query, Run(plan, searcher, leaf, within))
-    if ceiling is None or ceiling[0] <= 0:
-        return within, None
-    (factor, addend), child, row_count = ceiling, plan.children[0], leaf.segment.row_count
-    sample = np.full(4 * k, NO_HIT, np.int64)
-    counted = driver.improve(searcher, child, leaf, within, sample, max(count_up_to, driver.NO_COUNT))
-    rows = np.array(docs_of(sample[sample != NO_HIT]), np.int32) - leaf.base
-    scores = np.sort(searcher.scored(plan, leaf, bitsets.from_docs(rows, row_count)).scores)
-    floor = (float(scores[-k]) * (1 - 1e-5) - addend) / factor if len(scores) >= k else 0.0
-    if floor <= 0:
-        return within, counted
-    return bitsets.from_docs(
-        driver.scored(searcher, child, leaf, within, floor=floor).rows, row_count
-    ), counted
 
 
 def _first_docs(

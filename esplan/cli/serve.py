@@ -55,7 +55,7 @@ def command(
     """Answer Elasticsearch's REST API over HTTP."""
     from platformdirs import user_data_path
 
-    from esplan.cli.warmup import warming_when_large
+    from esplan.cli.warmup import warming_when_busy
     from esplan.engine.node import Engine
     from esplan.engine.options import EngineOptions
     from esplan.rest.server import Server
@@ -84,7 +84,7 @@ def command(
         except EsplanError as error:
             fail(error, COMMAND_AT_FAULT)
         if not (backend or ray):
-            running.enter_context(warming_when_large(engine))
+            running.enter_context(warming_when_busy(engine))
         sys.setswitchinterval(_SWITCH_INTERVAL_SECONDS)
         gc.freeze()
         # uvicorn sends the signal again once it has stopped, and the engine must still get to close.

@@ -1,4 +1,4 @@
-"""`esplan warmup`, and running it beside a server whose data has grown large."""
+"""`esplan warmup`, and running it beside a server that has got real work."""
 
 import logging
 import os
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from esplan.engine.node import Engine
 
 LARGE_WRITE_COUNT = 5_000  # Well before the size at which a kernel is first worth compiling.
-_POLL_SECONDS = 1.0
+MANY_STEPS = 100_000  # About a tenth of a second of uncompiled kernels.
+_POLL_SECONDS = 0.25
 _LOWEST_PRIORITY = 19
 
 
@@ -38,7 +39,7 @@ def command(
 
 
 @contextmanager
-def warming_when_large(engine: "Engine") -> Iterator[None]:
+def warming_when_busy(engine: "Engine") -> Iterator[None]:
     """In another process, since compiling holds the GIL for seconds."""
     stopping = threading.Event()
     watcher = threading.Thread(target=_watch, args=(engine, stopping), name="esplan-warmup", daemon=True)
@@ -53,10 +54,7 @@ def warming_when_large(engine: "Engine") -> Iterator[None]:
 def _watch(engine: "Engine", stopping: threading.Event) -> None:
     if kernel.MODE != "auto":
         return
-    while (
-        sum(shard.next_seq_no for index in engine.indices.values() for shard in index.shards)
-        < LARGE_WRITE_COUNT
-    ):
+    while not _is_busy(engine):
         if stopping.wait(_POLL_SECONDS):
             return
     with subprocess.Popen([sys.executable, "-m", "esplan", "warmup", "--background"]) as process:
@@ -64,3 +62,20 @@ def _watch(engine: "Engine", stopping: threading.Event) -> None:
             if stopping.wait(_POLL_SECONDS):
                 process.terminate()
                 return
+    if process.returncode == 0:
+        _load_a_kernel()
+
+
+def _is_busy(engine: "Engine") -> bool:
+    writes = sum(shard.next_seq_no for index in list(engine.indices.values()) for shard in index.shards)
+    steps = sum(marks.steps_interpreted for marks in list(kernel.KERNELS.values()))
+    return writes >= LARGE_WRITE_COUNT or steps >= MANY_STEPS
+
+
+def _load_a_kernel() -> None:
+    """The first one pays for starting numba. From then on, small jobs use the cached kernels too."""
+    import numpy as np
+
+    from esplan.runtime import bitsets
+
+    bitsets.from_docs(np.zeros(kernel.LARGE_JOB, np.int32), 1)

@@ -4,11 +4,12 @@ import numpy as np
 
 from esplan.runtime.arrays import I32, U64, Array, Bools, frozen
 from esplan.runtime.intrinsics import popcount, trailing_zeros
-from esplan.runtime.kernel import kernel, launch
+from esplan.runtime.kernel import kernel, launch, outruns_numpy
 
 WINDOW_SHIFT = 12
 WINDOW = 1 << WINDOW_SHIFT  # Lucene's figure: a window's bits and scores stay in the L1 cache.
 WINDOW_WORDS = WINDOW // 64
+_MANY_WORDS = 2048  # With fewer, NumPy counts them in the time that calling a kernel takes.
 ZERO, ONE = np.uint64(0), np.uint64(1)
 
 
@@ -53,6 +54,8 @@ def to_docs(bits: U64) -> I32:
 
 
 def count(bits: U64) -> int:
+    if len(bits) >= _MANY_WORDS and outruns_numpy(count_bits, len(bits)):
+        return launch(count_bits, len(bits))(frozen(bits))
     return int(np.bitwise_count(bits).sum(dtype=np.uint32))
 
 

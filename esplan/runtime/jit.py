@@ -6,6 +6,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,21 +27,28 @@ _callable_from_kernels: set[Function] = set()
 def compile_kernel(entry: Function) -> Function:
     """A dispatcher that compiles `entry`, or loads it from the cache, when it is first called."""
     with _lock:
-        reached = _reachable(entry)
-        for callee in reached:
+        for callee in _reachable(entry):
             if callee not in _callable_from_kernels:
                 register_jitable(**_options(callee), forceinline=KERNELS[callee].inline)(callee)
                 _callable_from_kernels.add(callee)
-        folder = cache_home() / f"{entry.__name__}-{_fingerprint(reached)}"
-        if not folder.exists():
+        if not is_cached(entry):
             _log.info("compiling the kernel %s; later runs load it from the cache", entry.__name__)
         # numba reads this setting once, as it makes the dispatcher.
-        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_folder_of(entry))
         try:
             dispatcher: Function = numba.njit(cache=True, nogil=True, **_options(entry))(entry)
         finally:
             numba.config.CACHE_DIR = users_folder
         return dispatcher
+
+
+def is_cached(entry: Function) -> bool:
+    return any(_folder_of(entry).glob("*/*.nbc"))
+
+
+@cache
+def _folder_of(entry: Function) -> Path:
+    return cache_home() / f"{entry.__name__}-{_fingerprint(_reachable(entry))}"
 
 
 def cache_home() -> Path:

@@ -12,7 +12,7 @@ a small integer, `np.float32(1)` for constants, `np.float64(x)` before a sum, `n
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast, overload
+from typing import Any, TypeVar, overload
 
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.patience import PYTHON_STEP, may_block, spend
@@ -22,6 +22,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # A step takes about a microsecond uncompiled, and importing numba to load a kernel about a second.
 LARGE_JOB = 500_000
 MANY_SMALL_JOBS = 3_000_000
+LOADING = 10_000  # What a cached kernel costs once another has been loaded.
 
 
 @dataclass(slots=True)
@@ -30,6 +31,9 @@ class Kernel:
     inline: bool
     fastmath: bool
     steps_interpreted: int = 0
+    cached: bool = False
+    next_look: int = LOADING
+    """The steps after which to ask the cache again, which another process may be filling."""
 
 
 KERNELS: dict[Callable[..., Any], Kernel] = {}
@@ -72,17 +76,33 @@ def launch(function: F, work: int) -> F:
     elif not compiled.overloads:  # type: ignore[attr-defined]
         may_block()  # Another thread is compiling it.
     spend(work)
-    return cast(F, compiled)
+    return compiled  # type: ignore[return-value]
+
+
+def outruns_numpy(function: Callable[..., Any], work: int, nanos_a_step: int = 1) -> bool:
+    """For a job that NumPy does quicker than an uncompiled kernel. Its time counts towards compiling."""
+    if not (ready := worth_compiling(function, work)):
+        KERNELS[function].steps_interpreted += work * nanos_a_step // PYTHON_STEP
+    return ready
 
 
 def worth_compiling(function: Callable[..., Any], work: int) -> bool:
     """Whether `launch` would run this job compiled."""
     if MODE == "auto":
-        return (
-            function in _compiled
-            or work >= LARGE_JOB
-            or KERNELS[function].steps_interpreted + work >= MANY_SMALL_JOBS
-        )
+        steps = KERNELS[function].steps_interpreted + work
+        if function in _compiled or work >= LARGE_JOB or steps >= MANY_SMALL_JOBS:
+            return True
+        return (bool(_compiled) or steps >= LARGE_JOB) and _is_cached(function, steps)
     if MODE not in ("always", "never"):
         raise EsplanError(f"ESPLAN_JIT must be auto, always or never, but is [{MODE}]")
     return MODE == "always"
+
+
+def _is_cached(function: Callable[..., Any], steps: int) -> bool:
+    marks = KERNELS[function]
+    if not marks.cached and steps >= marks.next_look:
+        may_block()
+        from esplan.runtime.jit import is_cached
+
+        marks.cached, marks.next_look = is_cached(function), steps + LOADING
+    return marks.cached

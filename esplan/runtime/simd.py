@@ -12,6 +12,12 @@ def preload(array: Array, index: int) -> None:
     """As `prefetch`, but only into the second-level cache, which can wait for more lines at once."""
 
 
+def between(values: Array, start: int, low: int, high: int) -> np.uint64:
+    """A bit for each of the 64 integers from `start` on that lies within bounds, which fit their type."""
+    block = values[start : start + 64]
+    return np.uint64(np.packbits((low <= block) & (block <= high), bitorder="little").view("<u8")[0])
+
+
 def dot_bytes(a: Array, b: Array) -> int:
     """Of contiguous int8 arrays of one length, which is a multiple of BYTE_LANES."""
     return int(a.astype(np.int64) @ b)

@@ -40,6 +40,21 @@ def _preload(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
+def _between(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    block = ir.VectorType(data.type.pointee, 64)
+    values = builder.load(builder.bitcast(builder.gep(data, [args[1]]), block.as_pointer()), align=1)
+
+    def in_every_lane(value: Any) -> Any:
+        first = builder.insert_element(block(None), builder.trunc(value, block.element), _I32(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(_I32, 64)(None))
+
+    # Values below the lower bound wrap around, so that one comparison checks both.
+    distances = builder.sub(values, in_every_lane(args[2]))
+    inside = builder.icmp_unsigned("<=", distances, in_every_lane(builder.sub(args[3], args[2])))
+    return builder.bitcast(inside, ir.IntType(64))
+
+
 def _dot_bytes(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     wide = ir.VectorType(_I32, simd.BYTE_LANES)
     name = f"llvm.vector.reduce.add.v{simd.BYTE_LANES}i32"
@@ -72,6 +87,8 @@ def _register(function: Callable[..., Any], result: Any, lower: Callable[..., An
     lower_builtin(function, types.Array, types.Any)(lower)
 
 
+type_callable(simd.between)(lambda context: lambda values, start, low, high: types.uint64)
+lower_builtin(simd.between, types.Array, types.int64, types.int64, types.int64)(_between)
 _register(simd.preload, types.none, _preload)
 _register(simd.dot_bytes, types.int64, _dot_bytes)
 _register(simd.dot_floats, types.float64, _dot_floats)

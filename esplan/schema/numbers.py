@@ -10,6 +10,7 @@ from esplan.runtime.errors import EsplanError
 
 LONG_MIN, LONG_MAX = -(2**63), 2**63 - 1
 FLOAT32_MAX = 3.4028234663852886e38
+_FLOAT32 = struct.Struct("f")
 _NUMBER = re.compile(
     r"\s*([+-]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|Infinity|NaN))[dDfF]?\s*"
 )
@@ -39,7 +40,7 @@ def narrow(value: float, code: str) -> float:
 
 
 def float32(value: float) -> float:
-    return narrow(value, "f")
+    return _FLOAT32.unpack(_FLOAT32.pack(value))[0] if -1e38 < value < 1e38 else narrow(value, "f")
 
 
 def adjacent(value: float, code: str, upward: bool) -> float:

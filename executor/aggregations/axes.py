@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from esplan.executor.aggregations.limits import ENTRY_STEPS
 from esplan.executor.aggregations.readings import Keys, as_keys, values_of
 from esplan.planner.aggregations.sources import Source
 from esplan.planner.tree import Value
-from esplan.runtime.arrays import I32, I64, Array, Bools, frozen
+from esplan.runtime import bitsets
+from esplan.runtime.arrays import I32, I64, U64, Array, Bools, frozen
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.patience import spend
 from esplan.runtime.ragged import changes
@@ -38,6 +40,7 @@ class Lookup:
     column: Column
     table: I32
     running_counts: dict[tuple[Axis, ...], I32 | None] = field(default_factory=dict)
+    uses: Iterator[int] = field(default_factory=count)
 
     @cached_property
     def ascending(self) -> bool:
@@ -61,6 +64,13 @@ class Lookup:
         low, high = self.column.window_min, self.column.window_max
         run_of = changes(self.table).cumsum(dtype=np.int32)
         return frozen(np.where(run_of[low] == run_of[high], self.table[low], -1).astype(np.int32))
+
+    @cached_property
+    def rows_by_code(self) -> U64:
+        """A bitset for each code. Needs single values."""
+        spend(len(self.column.ords) * ENTRY_STEPS)
+        codes = self.table.astype(np.uint8).take(self.column.ords)
+        return frozen(np.stack([bitsets.from_flags(codes == code) for code in range(self.table.max() + 1)]))
 
     @cached_property
     def raw_ords(self) -> Array:

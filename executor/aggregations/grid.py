@@ -21,8 +21,7 @@ from esplan.executor.aggregations.running_counts import take_run
 from esplan.planner.aggregations import description as ways
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F64, I32, I64, U8, U64, frozen
-from esplan.runtime.kernel import KERNELS, launch, worth_compiling
-from esplan.runtime.patience import PYTHON_STEP
+from esplan.runtime.kernel import launch, outruns_numpy
 from esplan.runtime.ragged import lengths_of
 
 Kernel = Callable[..., None]
@@ -30,6 +29,8 @@ Kernel = Callable[..., None]
 SMALL_TABLE = 1 << 16  # Cells that cost little to clear and to scan, however few rows match.
 LARGEST_TABLE = 1 << 22
 _CELLS_A_ROW = 8  # With an emptier table, sorting a list of the rows is quicker.
+FEW_BUCKETS = 16  # Their bitsets take at most two bytes a row.
+_WORDS_A_ROW = 2  # Counting this many words of bits costs about as much as reading one ordinal.
 _ROWS_A_RANGE = 8  # Counting one range of bits costs about as much as reading this many ordinals.
 
 _NO_BYTES = frozen(np.empty(0, np.uint8))
@@ -68,7 +69,8 @@ class Grid(NamedTuple):
         several_values = measure and any(each.column.starts is not None for each in measure.numbers)
         if several_values or len(axes) > ways.MAX_AXES or not all(axis.single_valued for axis in axes):
             return None
-        return self._fuse(axes, measure, cell_count, work) if _is_ready(kernels.tally, work) else None
+        ready = outruns_numpy(kernels.tally, work, ENTRY_STEPS)
+        return self._fuse(axes, measure, cell_count, work) if ready else None
 
     def _row_count(self) -> int:
         return sum(map(bitsets.count, self.bits))
@@ -79,7 +81,7 @@ class Grid(NamedTuple):
         counts = np.zeros(axis.width + 1, np.int64)
         jobs = [_job(frozen(bits), axis, leaf, counts) for leaf, bits in enumerate(self.bits)]
         needed = {job.kernel for job in jobs if job.kernel}
-        if not all(_is_ready(kernel, work) for kernel in needed):
+        if not all(outruns_numpy(kernel, work, ENTRY_STEPS) for kernel in needed):
             return None
         runners = {kernel: launch(kernel, work) for kernel in needed}
         for _, kernel, arguments in jobs:
@@ -107,13 +109,6 @@ class Grid(NamedTuple):
         total = total if measure.exact else np.where(np.isfinite(lost), total + lost, total)
         summary = Summary((rows - empty).astype(np.int64), total, least, greatest)
         return Tally(rows.astype(np.int64), ways.FUSED_PASS, summary)
-
-
-def _is_ready(kernel: Kernel, work: int) -> bool:
-    """A kernel never runs uncompiled here, since NumPy is quicker. Its time counts towards compiling."""
-    if not (ready := worth_compiling(kernel, work)):
-        KERNELS[kernel].steps_interpreted += work * ENTRY_STEPS // PYTHON_STEP
-    return ready
 
 
 def _columns(
@@ -150,11 +145,14 @@ def _job(bits: U64, axis: Axis, leaf: int, counts: I64) -> _Job:
     ordinals = lookup.raw_ords, column.ords.itemsize, lookup.table
     if column.starts is not None:
         return _Job(ways.ORDINAL_PASS, kernels.count_code_lists, (bits, column.starts, *ordinals))
-    if bits[0] & bits[(rows - 1) >> 6] & 1 and bitsets.count(bits) == rows:
+    if (matches := bitsets.count(bits)) == rows:
         return _Job(ways.STORED_COUNTS, None, lookup.runs)
     if lookup.in_row_order and len(lookup.runs[0]) * _ROWS_A_RANGE < rows:
         return _Job(ways.SORTED_RANGES, kernels.count_between, (bits, *lookup.runs))
     rest = take_run(bits, (axis,), leaf, counts)
+    few_buckets = axis.width <= min(FEW_BUCKETS, matches // len(bits) * _WORDS_A_ROW)
+    if rest is bits and few_buckets and next(lookup.uses):  # The bitsets pay only if they are used again.
+        return _Job(ways.BUCKET_BITSETS, kernels.count_overlaps, (bits, lookup.rows_by_code))
     how = ways.ORDINAL_PASS if rest is bits else ways.RUNNING_COUNTS
     return _Job(how, kernels.count_codes, (frozen(rest), *ordinals, lookup.window_codes))
 

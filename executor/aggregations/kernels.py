@@ -8,7 +8,7 @@ import numpy as np
 
 from esplan.planner.aggregations.description import MAX_AXES
 from esplan.runtime.arrays import F64, I32, I64, U8, U16, U64, Array
-from esplan.runtime.bitsets import ONE, WINDOW, WINDOW_SHIFT, WINDOW_WORDS, ZERO
+from esplan.runtime.bitsets import ONE, WINDOW, WINDOW_SHIFT, WINDOW_WORDS, ZERO, count_bits
 from esplan.runtime.intrinsics import popcount, trailing_zeros
 from esplan.runtime.kernel import kernel
 
@@ -45,12 +45,14 @@ def _count_window(bits: U64, ords: Array, table: I32, counts: I64) -> None:
                 word &= word - ONE
 
 
-@kernel(inline=True)
-def _count_bits(bits: U64) -> int:
-    count = 0
-    for i in range(WINDOW_WORDS):
-        count += popcount(bits[i])
-    return count
+@kernel
+def count_overlaps(bits: U64, rows_by_code: U64, counts: I64) -> None:
+    """Count the rows that `bits` shares with each code's bitset."""
+    for code in range(len(rows_by_code)):
+        rows, found = rows_by_code[code], 0
+        for i in range(len(bits)):
+            found += popcount(bits[i] & rows[i])
+        counts[code] += found
 
 
 @kernel
@@ -59,7 +61,7 @@ def count_codes(bits: U64, ords: U8, size: int, table: I32, window_codes: I32, c
     for window in range(len(window_codes)):
         words = bits[window * WINDOW_WORDS : (window + 1) * WINDOW_WORDS]
         start = window << WINDOW_SHIFT
-        found = _count_bits(words)
+        found = count_bits(words)
         if not found:
             continue
         if window_codes[window] >= 0:
@@ -167,7 +169,7 @@ def tally(
     """
     for window in range(len(bits) // WINDOW_WORDS):
         words = bits[window * WINDOW_WORDS : (window + 1) * WINDOW_WORDS]
-        if not _count_bits(words):
+        if not count_bits(words):
             continue
         found = _list_rows(words, rows)
         listed, start, shared = rows[:found], window * WINDOW, 0

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from esplan.executor.core.layout import ABSENT, TERM_PLACE, Memory
 from esplan.runtime.arrays import Array
+from esplan.runtime.ragged import changes, lengths_of
 from esplan.storage.postings import REFERENCE_B, REFERENCE_K1, WIDE, Postings
 from esplan.storage.segment import Segment
 
@@ -96,7 +98,7 @@ class FieldAddresses:
             len(postings.wide_keys),
             at["wide_start"],
             at["wide_positions"],
-            self._most_positions(ordinal),
+            self._most_positions.get(ordinal, WIDE),
         )
         return TermPlace(doc_freq, record)
 
@@ -106,15 +108,13 @@ class FieldAddresses:
         width: int = getattr(self.postings, matrix).shape[1]
         return self._at[matrix] + row * width
 
-    def _most_positions(self, ordinal: int) -> int:
-        """At least as many as the term has in any one row."""
-        keys = self.postings.wide_keys
-        if not len(keys):
-            return WIDE
-        first, end = keys.searchsorted((ordinal << 32, (ordinal + 1) << 32)).tolist()
-        return (
-            int(np.diff(self.postings.wide_start[first : end + 1]).max(initial=WIDE)) if end > first else WIDE
-        )
+    @cached_property
+    def _most_positions(self) -> dict[int, int]:
+        """For each term with wide postings, at least as many as it has in any one row."""
+        ordinals = self.postings.wide_keys >> 32
+        firsts = changes(ordinals).nonzero()[0]
+        most = np.maximum.reduceat(lengths_of(self.postings.wide_start), firsts).clip(WIDE)
+        return dict(zip(ordinals[firsts].tolist(), most.tolist(), strict=True))
 
 
 def addresses_of(segment: Segment) -> Addresses:

@@ -8,10 +8,11 @@ import numpy as np
 
 from esplan.executor.computed import Scored
 from esplan.executor.core.emit import emit
-from esplan.executor.core.layout import INPUT, RESULT
+from esplan.executor.core.layout import INPUT, RESULT, Factors
 from esplan.executor.core.program import ProgramWriter
 from esplan.executor.core.windows import LAST_DOC, NO_HIT, NO_LIMIT, Job, hit_key, run_program
 from esplan.planner.physical import AllRows, Operator
+from esplan.runtime import bitsets
 from esplan.runtime.arrays import F32, I32, I64, U64, frozen
 from esplan.runtime.kernel import launch
 from esplan.storage.snapshot import Leaf
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from esplan.executor.searcher import Searcher
 
 NO_COUNT = -1
+NO_FACTORS = Factors(0, 0, np.empty(0, np.float32), np.empty(0, np.float32))
 
 _NO_HEAP, _NO_BITS = np.empty(0, np.int64), np.empty(0, np.uint64)
 _NO_ROWS, _NO_SCORES, _NO_PROFILE = np.empty(0, np.int32), np.empty(0, np.float32), np.empty((0, 3), np.int64)
@@ -30,7 +32,9 @@ def matching(searcher: Searcher, plan: Operator, leaf: Leaf, within: U64) -> tup
     if isinstance(plan, AllRows) and within is leaf.visible and not searcher.profiler:
         return within.copy(), leaf.visible_count
     bits = np.zeros(len(leaf.live), np.uint64)
-    return bits, _run(ProgramWriter(searcher, leaf, within), plan, NO_LIMIT, _NO_HEAP, NO_LIMIT, bits)[0]
+    return bits, _run(
+        ProgramWriter(searcher, leaf, within), plan, NO_LIMIT, _NO_HEAP, NO_LIMIT, NO_FACTORS, bits
+    )[0]
 
 
 def scored(
@@ -41,13 +45,14 @@ def scored(
     *,
     floor: float = 0.0,
     frequencies: bool = False,
+    factors: Factors = NO_FACTORS,
 ) -> Scored:
     """Every match that scores at least `floor`."""
-    room = max(leaf.segment.row_count, 1)
+    room = max(leaf.visible_count if within is leaf.visible else bitsets.count(within), 1)
     rows, scores = np.empty(room, np.int32), np.empty(room, np.float32)
-    bar = np.array([hit_key(np.float32(floor), LAST_DOC) - 1 if floor > 0 else NO_HIT])
+    bar = np.array([key_below(floor)])
     out = ProgramWriter(searcher, leaf, within, frequencies=frequencies)
-    _, written = _run(out, plan, NO_COUNT, bar, NO_LIMIT, _NO_BITS, rows, scores)
+    _, written = _run(out, plan, NO_COUNT, bar, NO_LIMIT, factors, _NO_BITS, rows, scores)
     return Scored(rows[:written], scores[:written])
 
 
@@ -59,12 +64,18 @@ def improve(
     heap: I64,
     count_up_to: int,
     after: int = NO_LIMIT,
+    factors: Factors = NO_FACTORS,
 ) -> int:
     """Put the keys of better hits into `heap`. Returns the matches, counted until past `count_up_to`."""
     bits = _NO_BITS
     if searcher.counted is not None and count_up_to >= 0 and within is leaf.visible:
         bits = searcher.counted[plan, leaf] = np.zeros(len(within), np.uint64)
-    return _run(ProgramWriter(searcher, leaf, within), plan, count_up_to, heap, after, bits)[0]
+    return _run(ProgramWriter(searcher, leaf, within), plan, count_up_to, heap, after, factors, bits)[0]
+
+
+def key_below(score: float) -> int:
+    """The greatest key of a hit that scores less."""
+    return hit_key(np.float32(score), LAST_DOC) - 1 if score > 0 else NO_HIT
 
 
 def _run(
@@ -73,6 +84,7 @@ def _run(
     count_up_to: int,
     heap: I64,
     after: int,
+    factors: Factors,
     bits: U64 = _NO_BITS,
     rows: I32 = _NO_ROWS,
     scores: F32 = _NO_SCORES,
@@ -87,7 +99,17 @@ def _run(
     if within.flags.writeable:
         within = frozen(within)
     job = Job(
-        leaf.segment.row_count, leaf.base, within, count_up_to, heap, after, bits, rows, scores, profile
+        leaf.segment.row_count,
+        leaf.base,
+        within,
+        count_up_to,
+        heap,
+        after,
+        bits,
+        rows,
+        scores,
+        factors,
+        profile,
     )
     work = out.work + len(out.steps) * (job.row_count >> 5) + (plan.cost if len(rows) else 0)
     counted, written, entered, scored_rows = launch(run_program, work)(out.addresses.memory, program, job)

@@ -8,12 +8,10 @@ It returns the most that the operator can score without its bounding terms and g
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
-import numpy as np
-
-from esplan.executor.bm25 import bm25, inverse_dampings
+from esplan.executor.bm25 import term_score
 from esplan.executor.computed import Run, Scored, compute
 from esplan.executor.core import layout
 from esplan.executor.core.addresses import FieldAddresses
@@ -101,11 +99,9 @@ def _is_flat(field: FieldAddresses, weight: TermWeight) -> bool:
     return field.uniform or weight.similarity.type == "boolean"
 
 
+@lru_cache(maxsize=256)
 def _flat_score(weight: TermWeight) -> float:
-    if weight.similarity.type == "boolean":
-        return weight.weight
-    table = inverse_dampings(weight.similarity.k1, weight.similarity.b, weight.average_length)
-    return float(bm25(np.float32(weight.weight), np.float32(1), table[1]))
+    return float(term_score(weight, 1, 1))
 
 
 @_emits(physical.PhraseScan)
@@ -187,9 +183,10 @@ def _computed(plan: physical.Computed, out: ProgramWriter, source: int, target: 
 def _combine(plan: physical.Combine, out: ProgramWriter, source: int, target: int, scale: Scale) -> float:
     tally, clause_slot, scored = target + 1, target + 2, scale is not None
     out.slot_count = max(out.slot_count, clause_slot + 1)
-    out.step(layout.FILL, target, source, scored)
+    narrows = bool(plan.must or plan.filter or plan.excluded)
+    out.step(layout.FILL, target, source, scored and not narrows)
     outer, exits, ceiling = out.within, [], 0.0
-    if plan.must or plan.filter or plan.excluded:
+    if narrows:
         out.within = narrowed = _Narrowed(plan, out, outer)
         if scored and plan.must:
             out.step(layout.CLEAR, tally, target)
@@ -205,6 +202,7 @@ def _combine(plan: physical.Combine, out: ProgramWriter, source: int, target: in
         if narrowed.rows is not None:  # A clause has answered for these rows alone, so no others may stay.
             out.given_bits(narrowed.rows, clause_slot, target)
             exits.append(out.jump(layout.KEEP, target, clause_slot))
+        _score_all(out, target, scale)
         if scored and plan.must:
             out.step(layout.TOTAL, target, tally, True)
     ceiling = float32(ceiling)

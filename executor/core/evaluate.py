@@ -24,7 +24,7 @@ from esplan.runtime.intrinsics import nanoseconds, trailing_zeros
 from esplan.runtime.kernel import kernel
 
 
-@kernel
+@kernel(inline=True)
 def evaluate(memory: Memory, program: Program, scratch: Scratch, window: int, scoring: bool) -> None:
     """From the rows in the INPUT slot to their matches in the RESULT slot."""
     at, profiling = 0, len(scratch.profile) > 0
@@ -59,7 +59,7 @@ def _select(
     elif op == layout.FILL:
         copy_bits(source, target)
         if scoring:
-            scores[:] = np.float32(step["x"])
+            _fill(scores, target, np.float32(step["x"]))
     elif op == layout.PHRASE:
         match_phrase(memory, program, scratch, step, window, scoring)
     elif op == layout.COLUMN:
@@ -72,6 +72,13 @@ def _select(
         clear_bits(target)
         if op == layout.GIVEN_SCORES:
             _copy_given(program, step, window, source, target, scores)
+
+
+@kernel(inline=True)
+def _fill(scores: F32, rows: U64, score: np.float32) -> None:
+    for word in range(len(rows)):
+        if rows[word]:
+            scores[word << 6 :][:64] = score
 
 
 @kernel(inline=True)

@@ -81,6 +81,17 @@ class Program(NamedTuple):
     slot_count: int
 
 
+class Factors(NamedTuple):
+    """What each row's score is multiplied by, after its ordinal in the column at `ords`. Empty for 1."""
+
+    ords: int
+    size: int
+    """Of an ordinal: one byte or two."""
+    by_ordinal: F32
+    by_window: F32
+    """Above 0, and at least as much as any row of the window has."""
+
+
 class Scratch(NamedTuple):
     bits: U64  # by slot
     scores: F32  # by slot
@@ -88,11 +99,11 @@ class Scratch(NamedTuple):
     counts: I32  # by slot
     first_posting: I64  # by term and window
     bounds: F32  # by term and window
+    floors: F64
+    """By window: the most that a row can score without the bounding terms."""
     rows: I32
     partial: F32
     """The score so far of each row while pruning, and 0 otherwise."""
-    flags: U8
-    flag_words: U64  # the same bytes
     places: I64
     """By term of a phrase and candidate: where the positions start, and how many there are."""
     positions: I32

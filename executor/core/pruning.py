@@ -7,11 +7,11 @@ them all, and it only has to be generous, never exact.
 import numpy as np
 
 from esplan.executor.core import layout
-from esplan.executor.core.layout import ABSENT, Memory, Program, Scratch
+from esplan.executor.core.layout import ABSENT, Factors, Memory, Program, Scratch
 from esplan.executor.core.postings import OFFSET_MASK, TermWindow, open_window, posting_score
 from esplan.runtime.arrays import F32, F64, I32, U64
-from esplan.runtime.bitsets import ONE, WINDOW_SHIFT, clear_bits, has_bit, list_bits, set_bit
-from esplan.runtime.intrinsics import trailing_zeros
+from esplan.runtime.bitsets import ONE, WINDOW_SHIFT, WINDOW_WORDS, clear_bits, has_bit, list_bits, set_bit
+from esplan.runtime.intrinsics import prefetch, trailing_zeros, widen
 from esplan.runtime.kernel import kernel
 
 SLACK = 1e-5  # Of the greatest possible score: far more than float32 rounding can add to a bound.
@@ -20,8 +20,9 @@ NOTHING = np.float32(0)
 
 
 @kernel
-def bound_windows(memory: Memory, program: Program, scratch: Scratch, floors: F64, ceilings: F64) -> None:
+def bound_windows(memory: Memory, program: Program, scratch: Scratch, ceilings: F64) -> None:
     """For each window, the most that a row can score without the bounding terms, and with them."""
+    floors = scratch.floors
     floors[:] = 0
     for at in range(len(program.steps)):
         step = program.steps[at]
@@ -65,8 +66,39 @@ def _bound_term(memory: Memory, program: Program, scratch: Scratch, index: int) 
             bounds[window] = weight / (1 + term["damping_scale"] * damping) if damping < np.inf else 0
 
 
-@kernel
-def narrow(memory: Memory, program: Program, scratch: Scratch, window: int, needed: float, few: bool) -> int:
+@kernel(inline=True)
+def factor_of(memory: Memory, factors: Factors, row: int) -> np.float32:
+    at = factors.ords + row
+    return np.float32(
+        factors.by_ordinal[widen(memory.u8[at]) if factors.size == 1 else widen(memory.u16[at])]
+    )
+
+
+@kernel(inline=True)
+def look_ahead(memory: Memory, program: Program, scratch: Scratch, window: int) -> None:
+    """Start loading a window's postings. Visited out of order, they are never in the processor's cache."""
+    for index in program.bounding:
+        term = program.terms[index]
+        if term["dense_bits"] == ABSENT:
+            first = scratch.first_posting[index, window]
+            prefetch(memory.i32, term["docs"] + first)
+            prefetch(memory.u8, term["freqs"] + first)
+        else:
+            prefetch(memory.u64, term["dense_bits"] + window * WINDOW_WORDS)
+            prefetch(memory.u8, term["freqs"] + (window << WINDOW_SHIFT))
+        prefetch(memory.u8, term["norms"] + (window << WINDOW_SHIFT))
+
+
+@kernel(inline=True)
+def narrow(
+    memory: Memory,
+    program: Program,
+    scratch: Scratch,
+    factors: Factors,
+    window: int,
+    needed: float,
+    few: bool,
+) -> int:
     """Leave in the INPUT slot the rows whose bounding terms can score `needed`, and count them.
 
     The commonest terms, as long as they cannot reach it together, only add to the rows that the rarer
@@ -95,6 +127,8 @@ def narrow(memory: Memory, program: Program, scratch: Scratch, window: int, need
         _add_to(memory, part, rows[:count], partial)
         unseen -= np.float64(scratch.bounds[index, window])
     count = _keep_hopeful(rows, count, partial, np.float32(needed))
+    if len(factors.by_ordinal):
+        count = _keep_weighty(memory, factors, window, scratch, count, needed)
     clear_bits(mask)
     for candidate in range(count):
         set_bit(mask, int(rows[candidate]))
@@ -143,6 +177,23 @@ def _keep_hopeful(rows: I32, count: int, partial: F32, needed: np.float32) -> in
     for candidate in range(count):
         offset = int(rows[candidate]) & OFFSET_MASK
         hopeful = partial[offset] >= needed
+        partial[offset] = partial[offset] if hopeful else NOTHING
+        rows[kept] = offset
+        kept += int(hopeful)
+    return kept
+
+
+@kernel(inline=True)
+def _keep_weighty(
+    memory: Memory, factors: Factors, window: int, scratch: Scratch, count: int, needed: float
+) -> int:
+    """`needed` holds for the window's greatest factor. A row with a smaller one needs more."""
+    rows, partial, floor, kept = scratch.rows, scratch.partial, scratch.floors[window], 0
+    bar = (needed + floor) * np.float64(factors.by_window[window])
+    for candidate in range(count):
+        offset = int(rows[candidate]) & OFFSET_MASK
+        factor = factor_of(memory, factors, window << WINDOW_SHIFT | offset)
+        hopeful = (np.float64(partial[offset]) + floor) * np.float64(factor) >= bar
         partial[offset] = partial[offset] if hopeful else NOTHING
         rows[kept] = offset
         kept += int(hopeful)

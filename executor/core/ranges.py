@@ -2,16 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
 from esplan.executor.core.layout import Memory, Scratch
-from esplan.runtime.arrays import U8, U64, Array
-from esplan.runtime.bitsets import ONE, WINDOW_SHIFT, ZERO, count_bits
-from esplan.runtime.intrinsics import trailing_zeros, wrapping_mul
+from esplan.runtime.arrays import U64, Array
+from esplan.runtime.bitsets import WINDOW_SHIFT, ZERO
 from esplan.runtime.kernel import kernel
-
-PROBES_PER_WORD = 4  # With more rows than this to check, vector comparisons of all 64 are quicker.
-GATHER_LOW_BITS = np.uint64(0x0102040810204080)  # Multiplying moves each byte's low bit to the top byte.
+from esplan.runtime.simd import between
 
 
 @kernel(inline=True)
@@ -25,54 +20,14 @@ def match_column(memory: Memory, scratch: Scratch, step: Any, window: int) -> No
         for word in range(len(target)):
             target[word] = source[word] if all_inside else ZERO
     elif step["b"] == 1:
-        _check(
-            memory.u8[start:],
-            np.uint8(low),
-            np.uint8(high),
-            source,
-            target,
-            scratch.flags,
-            scratch.flag_words,
-        )
+        _check(memory.u8[start:], low, high, source, target)
     elif step["b"] == 2:
-        _check(
-            memory.u16[start:],
-            np.uint16(low),
-            np.uint16(high),
-            source,
-            target,
-            scratch.flags,
-            scratch.flag_words,
-        )
+        _check(memory.u16[start:], low, high, source, target)
     else:
-        _check(
-            memory.i32[start:],
-            np.int32(low),
-            np.int32(high),
-            source,
-            target,
-            scratch.flags,
-            scratch.flag_words,
-        )
+        _check(memory.i32[start:], low, high, source, target)
 
 
 @kernel
-def _check(ords: Array, low: Any, high: Any, source: U64, target: U64, flags: U8, flag_words: U64) -> None:
-    if count_bits(source) <= PROBES_PER_WORD * len(source):
-        for word in range(len(source)):
-            bits, kept = source[word], ZERO
-            while bits:
-                bit = trailing_zeros(bits)
-                ordinal = ords[word << 6 | bit]
-                kept |= np.uint64((low <= ordinal) & (ordinal <= high)) << np.uint64(bit)
-                bits &= bits - ONE
-            target[word] = kept
-        return
-    for offset in range(len(flags)):
-        flags[offset] = (low <= ords[offset]) & (ords[offset] <= high)
+def _check(ords: Array, low: int, high: int, source: U64, target: U64) -> None:
     for word in range(len(source)):
-        kept = ZERO
-        for byte in range(8):
-            eight = wrapping_mul(flag_words[word * 8 + byte], GATHER_LOW_BITS) >> np.uint64(56)
-            kept |= eight << np.uint64(byte * 8)
-        target[word] = kept & source[word]
+        target[word] = source[word] & between(ords, word << 6, low, high) if source[word] else ZERO

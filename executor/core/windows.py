@@ -6,10 +6,10 @@ import numpy as np
 
 from esplan.executor.core import layout
 from esplan.executor.core.evaluate import evaluate
-from esplan.executor.core.layout import INPUT, RESULT, Memory, Program, Scratch
+from esplan.executor.core.layout import INPUT, RESULT, Factors, Memory, Program, Scratch
 from esplan.executor.core.phrases import CURSOR_WIDTH
 from esplan.executor.core.postings import find_windows
-from esplan.executor.core.pruning import bound_windows, narrow
+from esplan.executor.core.pruning import bound_windows, factor_of, look_ahead, narrow
 from esplan.runtime.arrays import F32, F64, I32, I64, U64
 from esplan.runtime.bitsets import WINDOW, WINDOW_SHIFT, WINDOW_WORDS, copy_bits, count_bits, list_bits
 from esplan.runtime.intrinsics import bits_float, float_bits
@@ -36,6 +36,7 @@ class Job(NamedTuple):
     bits: U64
     rows: I32
     scores: F32
+    factors: Factors
     profile: I64
 
 
@@ -52,7 +53,6 @@ def run_program(memory: Memory, program: Program, job: Job) -> tuple[int, int, i
     words = min((job.row_count + 63) >> 6, WINDOW_WORDS)
     slots, terms, width = program.slot_count, len(program.terms), words * 64
     phrase_terms, phrase_positions = _phrase_needs(program)
-    flag_words = np.empty(width // 8, np.uint64)
     scratch = Scratch(
         np.empty((slots, words), np.uint64),
         np.empty((slots, width), np.float32),
@@ -60,17 +60,16 @@ def run_program(memory: Memory, program: Program, job: Job) -> tuple[int, int, i
         np.empty((slots, width), np.int32),
         np.empty((terms, windows + 1), np.int64),
         np.empty((terms, windows), np.float32),
+        np.empty(windows, np.float64),
         np.empty(width + 1, np.int32),
         np.zeros(width, np.float32),
-        flag_words.view(np.uint8),
-        flag_words,
         np.empty((phrase_terms, width, 2), np.int64),
         np.empty(phrase_positions, np.int32),
         np.empty((phrase_terms, CURSOR_WIDTH), np.int64),
         job.profile,
     )
-    floors, ceilings = np.empty(windows, np.float64), np.empty(windows, np.float64)
-    return _visit_windows(memory, program, job, scratch, floors, ceilings, np.empty(windows, np.int64))
+    ceilings, queue = np.empty(windows, np.float64), np.empty(windows, np.int64)
+    return _visit_windows(memory, program, job, scratch, ceilings, queue)
 
 
 @kernel
@@ -85,27 +84,52 @@ def _phrase_needs(program: Program) -> tuple[int, int]:
     return most_terms, positions
 
 
+@kernel(inline=True)
+def _queue_windows(
+    memory: Memory, program: Program, job: Job, scratch: Scratch, ceilings: F64, queue: I64
+) -> bool:
+    """Give each window the negated key of its best possible hit. Returns whether they form a heap.
+
+    Then the most promising windows come first, since their hits rule out the most.
+    """
+    wants_scores = len(job.heap) > 0
+    best_first = wants_scores and len(job.rows) == 0 and len(queue) > 1
+    if best_first or (wants_scores and job.heap[0] != NO_HIT):
+        bound_windows(memory, program, scratch, ceilings)
+    else:
+        scratch.floors[:], ceilings[:] = np.inf, np.inf
+    for window in range(len(queue) - 1, -1, -1):
+        ceiling = np.float32(ceilings[window] * _greatest_factor(job, window))
+        queue[window] = -hit_key(ceiling, job.base + (window << WINDOW_SHIFT))
+        if best_first:
+            _sift_down(queue, window)
+    return best_first
+
+
+@kernel(inline=True)
+def _greatest_factor(job: Job, window: int) -> np.float64:
+    return np.float64(job.factors.by_window[window]) if len(job.factors.by_window) else np.float64(1)
+
+
+@kernel(inline=True)
+def _window_of(job: Job, key: int) -> int:
+    return (LAST_DOC - (key & LAST_DOC) - job.base) >> WINDOW_SHIFT
+
+
 @kernel
 def _visit_windows(
-    memory: Memory, program: Program, job: Job, scratch: Scratch, floors: F64, ceilings: F64, queue: I64
+    memory: Memory, program: Program, job: Job, scratch: Scratch, ceilings: F64, queue: I64
 ) -> tuple[int, int, int, int]:
     for index in range(len(program.terms)):
         find_windows(memory, program.terms[index], scratch.first_posting[index])
-    wants_scores = len(job.heap) > 0
-    # The most promising windows come first, since their hits rule out the most.
-    best_first = wants_scores and len(job.rows) == 0 and len(queue) > 1
-    if best_first or (wants_scores and job.heap[0] != NO_HIT):
-        bound_windows(memory, program, scratch, floors, ceilings)
-    else:
-        floors[:], ceilings[:] = np.inf, np.inf
-    for window in range(len(queue) - 1, -1, -1):
-        queue[window] = -hit_key(np.float32(ceilings[window]), job.base + (window << WINDOW_SHIFT))
-        if best_first:
-            _sift_down(queue, window)
+    wants_scores, best_first = (
+        len(job.heap) > 0,
+        _queue_windows(memory, program, job, scratch, ceilings, queue),
+    )
     counted, written, entered, scored = 0, 0, 0, 0
     for turn in range(len(queue)):
         best_key = -int(_pop(queue[: len(queue) - turn]) if best_first else queue[turn])
-        window = (LAST_DOC - (best_key & LAST_DOC) - job.base) >> WINDOW_SHIFT
+        window = _window_of(job, best_key)
         counting, competing = counted <= job.count_up_to, wants_scores and best_key > job.heap[0]
         if not (counting or competing) and (best_first or not wants_scores):
             break
@@ -113,32 +137,39 @@ def _visit_windows(
             job.within[window * WINDOW_WORDS :], scratch.bits[INPUT]
         ):
             continue
-        entered += 1
-        needed = np.float64(bits_float(max(int(job.heap[0]), 0) >> 32)) - floors[window] if competing else 0.0
-        matches = WINDOW
+        entered, matches, needed = entered + 1, WINDOW, 0.0
+        if best_first:
+            look_ahead(memory, program, scratch, _window_of(job, -int(queue[0])))
+        if competing:
+            bar = np.float64(bits_float(max(int(job.heap[0]), 0) >> 32))
+            needed = bar / _greatest_factor(job, window) - scratch.floors[window]
         if counting:
             evaluate(memory, program, scratch, window, competing and needed <= 0)
             matches = count_bits(scratch.bits[RESULT])
             counted += matches
             if len(job.bits):
                 copy_bits(scratch.bits[RESULT], job.bits[window * WINDOW_WORDS :][: scratch.bits.shape[1]])
-            copy_bits(scratch.bits[RESULT], scratch.bits[INPUT])
         if not competing or matches == 0:
             continue
-        if needed > 0 and narrow(memory, program, scratch, window, needed, matches <= FEW_ROWS) == 0:
-            continue
+        if needed > 0:
+            if counting:
+                copy_bits(scratch.bits[RESULT], scratch.bits[INPUT])
+            if narrow(memory, program, scratch, job.factors, window, needed, matches <= FEW_ROWS) == 0:
+                continue
         if needed > 0 or not counting:
             evaluate(memory, program, scratch, window, True)
         rows = scratch.rows[: list_bits(scratch.bits[RESULT], 0, scratch.rows)]
-        written = _collect(job, window << WINDOW_SHIFT, rows, scratch.scores[RESULT], written)
+        written = _collect(memory, job, window << WINDOW_SHIFT, rows, scratch.scores[RESULT], written)
         scored += len(rows)
     return counted, written, entered, scored
 
 
 @kernel(inline=True)
-def _collect(job: Job, first_row: int, offsets: I32, scores: F32, written: int) -> int:
+def _collect(memory: Memory, job: Job, first_row: int, offsets: I32, scores: F32, written: int) -> int:
     for candidate in range(len(offsets)):
         offset = int(offsets[candidate])
+        if len(job.factors.by_ordinal):
+            scores[offset] *= factor_of(memory, job.factors, first_row + offset)
         key = hit_key(scores[offset], job.base + first_row + offset)
         if not job.heap[0] < key < job.after:
             continue

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from esplan.executor.computed import Run, Scored, compute, explain_computed, score_ceiling
+from esplan.executor.computed import Ceiling, Run, Scored, compute, explain_computed, score_ceiling
 from esplan.executor.explanation import Explanation, match, no_match
 from esplan.planner.physical import Operator
 from esplan.planner.queries.function_score import Function, FunctionScore
@@ -115,8 +115,8 @@ def _factors(query: FunctionScore, run: Run, matches: Scored) -> F64:
 
 
 @score_ceiling.register
-def _ceiling(query: FunctionScore, run: Run) -> tuple[float, float] | None:
-    from esplan.executor.scripts.formulas import greatest
+def _ceiling(query: FunctionScore, run: Run) -> Ceiling | None:
+    from esplan.executor.scripts.formulas import by_value, greatest
     from esplan.executor.scripts.scores import SLACK
 
     if query.min_score is not None or query.max_boost < 0 or not query.functions:
@@ -129,10 +129,16 @@ def _ceiling(query: FunctionScore, run: Run) -> tuple[float, float] | None:
             return None
         top *= 1 if mode == "avg" else _weight(function)
         tops.append(max(top, 1) if only or function.weight == 0 else top)
+    if query.boost_mode == "multiply" and (mode == "multiply" or query.filters == (None,)):
+        for at, (function, only) in enumerate(zip(query.functions, query.filters, strict=True)):
+            with np.errstate(all="ignore"):
+                table = None if only or function.weight == 0 else by_value(function.formula, run)
+            if table:
+                return Ceiling(math.prod([*tops[:at], _weight(function), *tops[at + 1 :]]) * SLACK, 0, table)
     top = math.prod(tops) if mode == "multiply" else sum(tops) if mode == "sum" else max(tops)
     top = min(top * SLACK, query.max_boost, FLOAT32_MAX)
     lines = {"multiply": (top, 0.0), "replace": (0.0, top), "min": (1.0, 0.0), "avg": (SLACK / 2, top / 2)}
-    return lines.get(query.boost_mode, (SLACK, top))
+    return Ceiling(*lines.get(query.boost_mode, (SLACK, top)))
 
 
 @explain_computed.register

@@ -8,9 +8,10 @@ import numpy as np
 
 from esplan.executor.computed import NO_MATCHES, Run, Scored, compute, expand, explain_computed
 from esplan.executor.explanation import Explanation, match, no_match
+from esplan.executor.hit_keys import docs_of, scores_of
 from esplan.executor.searcher import Searcher
 from esplan.executor.sorting import Hit
-from esplan.executor.top_hits import docs_of, hits_of, scores_of
+from esplan.executor.top_hits import hits_of
 from esplan.executor.vectors.scoring import least_score, metric_of
 from esplan.executor.vectors.shard_search import nearest, search_of
 from esplan.planner.queries.knn import ExactKnn, Knn, ScoredDocs, Target

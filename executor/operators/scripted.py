@@ -4,7 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from esplan.executor.computed import NO_MATCHES, Run, Scored, compute, explain_computed, score_ceiling
+from esplan.executor.computed import (
+    NO_MATCHES,
+    Ceiling,
+    Run,
+    Scored,
+    compute,
+    explain_computed,
+    score_ceiling,
+)
 from esplan.executor.explanation import Explanation, match, no_match
 from esplan.executor.operators.function_score import at_least, explain_min_score
 from esplan.planner.queries.scripted import Covering, ScriptFilter, ScriptScore
@@ -53,13 +61,13 @@ def _unboosted(query: ScriptScore, run: Run, matches: Scored) -> F32:
 
 
 @score_ceiling.register
-def _score_ceiling(query: ScriptScore, run: Run) -> tuple[float, float] | None:
+def _score_ceiling(query: ScriptScore, run: Run) -> Ceiling | None:
     from esplan.executor.scripts.scores import script_ceiling
 
     if query.min_score is not None or not query.script.needs_score:
         return None
-    line = script_ceiling(query.script, run)
-    return line and (line[0] * run.operator.boost, line[1] * run.operator.boost)
+    ceiling, boost = script_ceiling(query.script, run), run.operator.boost
+    return ceiling and Ceiling(ceiling.factor * boost, ceiling.addend * boost, ceiling.by_value)
 
 
 @explain_computed.register

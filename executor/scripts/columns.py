@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import orjson
 
+from esplan.executor.columns import column_at
 from esplan.executor.scripts.documents import java_values
-from esplan.executor.scripts.rows import Places, column_at, run_groups, spread
+from esplan.executor.scripts.rows import Places, run_groups, spread
 from esplan.grammar.painless.faults import Thrown
 from esplan.planner.scripts.casts import caster, convert
 from esplan.planner.scripts.compiled import CompiledScript, runtime_script

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from esplan.executor.computed import Run, Scored
+from esplan.executor.columns import column_at
+from esplan.executor.computed import ByValue, Run, Scored
 from esplan.executor.explanation import Explanation, match
 from esplan.executor.scripts import randomness
-from esplan.executor.scripts.scores import explain_script, script_ceiling, script_scores
+from esplan.executor.scripts.scores import explain_script, few_valued_column, script_ceiling, script_scores
 from esplan.planner.queries.function_score import Decay, FieldFactor, Random
 from esplan.planner.scripts.compiled import CompiledScript
 from esplan.planner.scripts.decay import beyond, curve_constant, decayed
@@ -25,6 +26,7 @@ from esplan.schema.numbers import java_double
 from esplan.storage.column import Column
 from esplan.storage.terms import Terms
 
+_NO_ROWS = np.empty(0, np.int32)
 _MODIFIERS: dict[str, Callable[[Any], Any]] = {
     "none": lambda x: x,
     "log": np.log10,
@@ -52,6 +54,12 @@ def greatest(formula: Any, run: Run) -> float | None:
 
 
 @singledispatch
+def by_value(formula: Any, run: Run) -> ByValue | None:
+    """The function's values, if they follow from one field with few. Requires that it has a `greatest`."""
+    return None
+
+
+@singledispatch
 def explain(formula: Any, run: Run, row: int, value: float, inner: Explanation, name: str) -> Explanation:
     """`inner` explains the query's score, and `name` is the function's `_name` as it is printed."""
     return match(value, _with_name(str(formula).removesuffix(")"), name))
@@ -61,10 +69,10 @@ def _with_name(unclosed: str, name: str) -> str:
     return f"{unclosed}, {name[1:]}" if name else f"{unclosed})"
 
 
-def _numbers(run: Run, name: str) -> tuple[Column, Array] | None:
-    """A field's column and its distinct values, with dates in milliseconds."""
+def _numbers(run: Run, name: str, rows: Array = _NO_ROWS) -> tuple[Column, Array] | None:
+    """A field's column and distinct values, with dates in milliseconds. A runtime field has only `rows`."""
     field = run.searcher.mapping.field(name)
-    column = field and run.searcher.column(run.leaf, field)
+    column = field and column_at(run.searcher, run.leaf, field, rows)
     if not field or not column or isinstance(column.values, Terms) or not len(column.values):
         return None
     return column, column.values // NANOS_PER_MILLI if field.nanos else column.values
@@ -85,7 +93,7 @@ def _modified(formula: FieldFactor, values: Any) -> F64:
 @evaluate.register
 def _evaluate_factor(formula: FieldFactor, run: Run, matches: Scored) -> F64:
     absent = np.nan if formula.missing is None else float(_modified(formula, formula.missing))
-    if found := _numbers(run, formula.field):
+    if found := _numbers(run, formula.field, matches.rows):
         ordinals = found[0].least_ordinals(matches.rows)
         results = _by_ordinal(lambda values: _modified(formula, values), found[1], ordinals, absent)
     else:
@@ -118,10 +126,23 @@ def _greatest_factor(formula: FieldFactor, run: Run) -> float | None:
         return None
     column, values = found
     ends = [values[0], values[-1]]  # Between them each modifier runs one way, unless they lie around zero.
-    if column.before[-1] < column.row_count:
+    if _has_gaps(column):
         ends.append(np.nan if formula.missing is None else formula.missing)
     results = _modified(formula, ends)
     return float(results.max()) if values[0] >= 0 and results.min() >= 0 else None
+
+
+@by_value.register
+def _factor_by_value(formula: FieldFactor, run: Run) -> ByValue | None:
+    if not (few_valued_column(formula.field, run) and (found := _numbers(run, formula.field))):
+        return None
+    column, values = found
+    missing = formula.missing if _has_gaps(column) and formula.missing is not None else values[0]
+    return ByValue(column, _modified(formula, np.append(values, missing)))
+
+
+def _has_gaps(column: Column) -> bool:
+    return bool(column.before[-1] < column.row_count)
 
 
 @explain.register
@@ -152,7 +173,7 @@ def _evaluate_decay(formula: Decay, run: Run, matches: Scored) -> F64:
         scores: F64 = decayed(formula.shape, distances, _constant(formula))
         return scores
 
-    if (found := _numbers(run, formula.field)) is None:
+    if (found := _numbers(run, formula.field, matches.rows)) is None:
         return np.ones(len(matches.rows))
     column, values = found
     if column.starts is None:
@@ -162,6 +183,14 @@ def _evaluate_decay(formula: Decay, run: Run, matches: Scored) -> F64:
     rows, ordinals = column.pairs(matches.rows)
     places, distances = matches.rows.searchsorted(rows), _distances(formula, values.take(ordinals))
     return curve(_select(formula.mode, places, distances, len(matches.rows)))
+
+
+@by_value.register
+def _decay_by_value(formula: Decay, run: Run) -> ByValue | None:
+    if not (few_valued_column(formula.field, run) and (found := _numbers(run, formula.field))):
+        return None
+    curve = decayed(formula.shape, _distances(formula, found[1]), _constant(formula))
+    return ByValue(found[0], np.append(curve, 1))
 
 
 def _select(mode: str, places: Array, distances: F64, count: int) -> F64:
@@ -182,7 +211,7 @@ def _select(mode: str, places: Array, distances: F64, count: int) -> F64:
 def _explain_decay(
     formula: Decay, run: Run, row: int, value: float, inner: Explanation, name: str
 ) -> Explanation:
-    found = _numbers(run, formula.field)
+    found = _numbers(run, formula.field, np.array([row], np.int32))
     held = found[1].take(found[0].ordinals_of(row)).tolist() if found else []
     offset = f"{java_double(formula.offset)}(=offset), 0)"
     if isinstance(formula.origin, tuple):
@@ -213,7 +242,8 @@ def _evaluate_random(formula: Random, run: Run, matches: Scored) -> F64:
     seed = randomness.salted(formula.seed, run.searcher)
     if formula.field is None:
         return randomness.of_numbers(matches.rows + run.leaf.base, seed)
-    column = run.searcher.column(run.leaf, formula.field)
+    field = run.searcher.mapping.field(formula.field)
+    column = column_at(run.searcher, run.leaf, field, matches.rows) if field else None
     if column is None:
         return np.full(len(matches.rows), randomness.fraction(seed))
     used, places = np.unique(column.least_ordinals(matches.rows), return_inverse=True)
@@ -234,7 +264,7 @@ def _evaluate_script(formula: CompiledScript, run: Run, matches: Scored) -> F64:
 @greatest.register
 def _greatest_script(formula: CompiledScript, run: Run) -> float | None:
     ceiling = None if formula.needs_score else script_ceiling(formula, run)
-    return ceiling[1] if ceiling else None
+    return ceiling.addend if ceiling else None
 
 
 @explain.register

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import orjson
 
+from esplan.executor.columns import column_at
 from esplan.executor.scripts.documents import SegmentDocument
 from esplan.planner.scripts.casts import caster
 from esplan.planner.scripts.compiled import CompiledScript, Purpose
@@ -19,8 +20,6 @@ from esplan.planner.scripts.lanes import Diverged, Lanes, lanes_of
 from esplan.planner.scripts.values import to_java, to_json
 from esplan.runtime.arrays import F64, Array, Bools
 from esplan.runtime.patience import PYTHON_STEP, spend
-from esplan.schema.fields import FieldType
-from esplan.storage.column import Column
 from esplan.storage.snapshot import Leaf
 
 if TYPE_CHECKING:
@@ -89,19 +88,6 @@ def run_groups(
     with script.running():
         for start in range(0, len(rows), size):
             attempt(slice(start, start + size), 0)
-
-
-def column_at(searcher: Searcher, leaf: Leaf, field: FieldType, rows: Array) -> Column | None:
-    """A column that is right at `rows`. A runtime field's script sees no others, where it may fail."""
-    if not field.runtime:
-        return searcher.column(leaf, field)
-    from esplan.executor.scripts.columns import runtime_column
-
-    key = (column_at, field.name, leaf)  # Fields that read each other ask for the same rows again and again.
-    if key not in searcher.memo or not np.array_equal(searcher.memo[key][0], rows):
-        searcher.memo[key] = rows, runtime_column(searcher, leaf, field, rows)
-    column: Column = searcher.memo[key][1]
-    return column
 
 
 def _agreeing(keys: Array) -> Iterator[Array]:

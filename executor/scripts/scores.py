@@ -4,33 +4,31 @@ from __future__ import annotations
 
 import numpy as np
 
-from esplan.executor.computed import Run, Scored
+from esplan.executor.computed import ByValue, Ceiling, Run, Scored
 from esplan.executor.explanation import Explanation, match
 from esplan.executor.scripts.rows import for_each, numbers
 from esplan.planner.scripts.compiled import CompiledScript
 from esplan.planner.scripts.library.scoring import ExplanationHolder
 from esplan.runtime.arrays import F64
 from esplan.runtime.errors import EsplanError
+from esplan.storage.column import Column
 
 SLACK = 1 + 1e-6  # lifts a bound above the rounding of float32 scores
-_ROWS_PER_VALUE = 8  # A bound must cost less than the scoring that it may save.
+_ROWS_PER_VALUE = 4
 
 
 def script_scores(script: CompiledScript, run: Run, matches: Scored) -> F64:
     return numbers(script, run.searcher, run.leaf, matches.rows, matches.scores)
 
 
-def script_ceiling(script: CompiledScript, run: Run) -> tuple[float, float] | None:
-    """The greatest `a` and `b` in the segment, for a script of the form `a * _score + b` over one field.
+def script_ceiling(script: CompiledScript, run: Run) -> Ceiling | None:
+    """Each value's `a` and the greatest `b`, for a script of the form `a * _score + b` over one field.
 
     It runs for one row of each of the field's values, at the scores 0 and 1.
     """
     name = script.program.linear_in
-    field = run.searcher.mapping.field(name) if name else None
-    column = run.searcher.column(run.leaf, field) if field and field.kind in ("number", "date") else None
-    if column is None or column.starts is not None or column.rows_by_value is None:
-        return None
-    if len(column.values) * _ROWS_PER_VALUE > run.operator.cost:
+    column = few_valued_column(name, run) if name else None
+    if column is None or column.rows_by_value is None:
         return None
     rows = column.rows_by_value[column.before[:-1]]
     if column.before[-1] < column.row_count:
@@ -42,7 +40,20 @@ def script_ceiling(script: CompiledScript, run: Run) -> tuple[float, float] | No
     at_zero, at_one = both.reshape(2, -1)
     if not (np.isfinite(both).all() and at_zero.min() >= 0 and (at_one >= at_zero).all()):
         return None
-    return float((at_one * SLACK - at_zero).max()), float(at_zero.max() * SLACK)
+    slopes = np.zeros(len(column.values) + 1)
+    slopes[: len(rows)] = at_one * SLACK - at_zero
+    return Ceiling(1.0, float(at_zero.max() * SLACK), ByValue(column, slopes))
+
+
+def few_valued_column(name: str, run: Run) -> Column | None:
+    """A stored column of single numbers, if working something out for each costs less than it may save."""
+    field = run.searcher.mapping.field(name)
+    if field is None or field.runtime or field.kind not in ("number", "date"):
+        return None
+    column, share = run.searcher.column(run.leaf, field), run.leaf.segment.row_count / run.searcher.row_count
+    if column is None or column.starts is not None:
+        return None
+    return column if len(column.values) * _ROWS_PER_VALUE <= run.operator.cost * share else None
 
 
 def explain_script(

@@ -122,10 +122,7 @@ class Analyzer:
         text, scanner = texts[0], self.scanner
         plain = len(texts) == 1 and self._only_lowercases and text.isascii()
         if plain and len(terms) <= _FEW_TERMS and scanner and scanner.shortcut and scanner.fits_limit(text):
-            text = text.lower()
-            return sorted(
-                [(at, at + len(term), term) for term in terms if term for at in scanner.find(text, term)]
-            )
+            return scanner.find(text.lower(), terms)
         return [
             (token.start, token.end, token.term) for token in self.tokens_where(texts, 0, terms.__contains__)
         ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,7 @@ ROW = 2 * KINDS
 HOPELESS = 1024  # How far to read on without finding a token; it keeps the time linear under any limit.
 START = 1  # State 0 is the dead one.
 CONTINUATION = KINDS - 1  # The later bytes of a character leave the state as it is.
+_ONLY_LETTERS = "".join(char if char.isalpha() else " " for char in map(chr, range(128)))
 
 
 class Lazy(dict[int, Any]):
@@ -134,7 +135,12 @@ class Scanner:
 
     def fits_limit(self, text: str) -> bool:
         """Whether no piece between two spaces is longer than a token may be."""
-        return len(text) <= self.limit or max(map(len, text.split(" "))) <= self.limit
+        half = self.limit // 2 or 1  # A longer piece would cover a whole stretch of this length.
+        if len(text) <= self.limit or all(
+            " " in text[at : at + half] for at in range(0, len(text) - half + 1, half)
+        ):
+            return True
+        return max(map(len, text.split(" "))) <= self.limit
 
     def words(self, text: str) -> list[str]:
         shortcut = self.shortcut_for(text)
@@ -152,18 +158,27 @@ class Scanner:
             done = hard.end()
         return [*spans, *map(re.Match.span, self.shortcut.finditer(text, done))]
 
-    def find(self, text: str, word: str) -> Iterator[int]:
-        """Where `word` is a whole token. Requires a shortcut, and ASCII text that fits the limit."""
-        padded, start = f" {text} ", -1
-        while (start := text.find(word, start + 1)) >= 0:
-            before, after = padded[start], padded[start + len(word) + 1]
-            if before == after == " " and word.isalpha():
-                yield start
-            elif not ((before + word[0]).isalpha() or (word[-1] + after).isalpha()):
-                first = padded.rfind(" ", 0, start + 1)
-                piece = text[first : padded.find(" ", start + 1) - 1]
-                if (start - first, start - first + len(word)) in self.spans(piece):
-                    yield start
+    def find(self, text: str, words: Iterable[str]) -> list[tuple[int, int, str]]:
+        """Where each of `words` is a whole token. Requires a shortcut, and ASCII text that fits the limit."""
+        found, padded, letters = [], f" {text} ", f" {text.translate(_ONLY_LETTERS)} "
+        for word in words:
+            # A word of letters is no token where another letter touches it.
+            place, sought = (letters, f" {word} ") if word.isalpha() else (text, word)
+            start = place.find(sought) if word else -1
+            while start >= 0:
+                end = start + len(word)
+                spaced = padded[start] == padded[end + 1] == " " and place is letters
+                if spaced or self._is_token(text, start, end):
+                    found.append((start, end, word))
+                start = place.find(sought, start + 1)
+        return sorted(found)
+
+    def _is_token(self, text: str, start: int, end: int) -> bool:
+        first, stop = text.rfind(" ", 0, start) + 1, text.find(" ", end)
+        piece = text[first : stop if stop >= 0 else len(text)]
+        if self.shortcut and "_" not in piece:
+            return (start - first, end - first) in map(re.Match.span, self.shortcut.finditer(piece))
+        return (start - first, end - first) in self.spans(piece)
 
     @cached_property
     def _hard_pieces(self) -> re.Pattern[str]:

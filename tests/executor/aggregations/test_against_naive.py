@@ -115,7 +115,7 @@ def approximately(value):
 @pytest.mark.parametrize("kernels", [True, False], ids=["kernels", "lists"])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_random_trees(layout, kernels, monkeypatch):
-    monkeypatch.setattr(grid, "worth_compiling", lambda *_: kernels)
+    monkeypatch.setattr(grid, "outruns_numpy", lambda *_: kernels)
     (shop, docs), rng = corpus(layout), random.Random(f"{layout} {kernels}")
     for _ in range(25 if layout == "windows" else 50):
         aggs = {"top": composite(rng) if rng.random() < 0.15 else tree(rng, rng.randint(0, 4))}
@@ -135,7 +135,7 @@ def test_random_trees(layout, kernels, monkeypatch):
     ],
 )
 def test_the_profile_names_the_shortcut(field, filtered, strategy, monkeypatch):
-    monkeypatch.setattr(grid, "worth_compiling", lambda *_: True)
+    monkeypatch.setattr(grid, "outruns_numpy", lambda *_: True)
     body = {"aggs": {"it": {"histogram": {"field": field, "interval": 100}}}, "profile": True}
     response = corpus("windows")[0].search(body | ({"query": {"term": {"kind": "a"}}} if filtered else {}))
     (entry,) = response["profile"]["shards"][0]["aggregations"]
@@ -148,7 +148,7 @@ def test_the_profile_names_the_shortcut(field, filtered, strategy, monkeypatch):
 
 @pytest.mark.parametrize("fields", [["kind"], ["kind", "few"]])
 def test_running_counts_stand_in_for_a_run_of_rows(fields, monkeypatch):
-    monkeypatch.setattr(grid, "worth_compiling", lambda *_: True)
+    monkeypatch.setattr(grid, "outruns_numpy", lambda *_: True)
     monkeypatch.setattr(running_counts, "FEWEST_BLOCKS", 1)
     rng = random.Random(0)
     docs = [document(rng, seq) for seq in range(13_000)]

@@ -12,7 +12,7 @@ SPREAD = [1, 51, 101, 151]
 
 @pytest.mark.parametrize("kernels", [True, False])
 def test_sums_are_compensated(kernels, monkeypatch):
-    monkeypatch.setattr(grid, "worth_compiling", lambda *_: kernels)
+    monkeypatch.setattr(grid, "outruns_numpy", lambda *_: kernels)
     values = [1e16, *[0.1] * 500, -1e16]
     assert column("n", "double", values).one("sum", field="n")["value"] == pytest.approx(
         math.fsum(values), rel=1e-13
