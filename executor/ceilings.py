@@ -50,10 +50,13 @@ def improve_under_ceiling(run: Run, heap: I64, count_up_to: int) -> int | None:
 def _ceiling_and_factors(run: Run) -> tuple[Ceiling, Factors] | None:
     """An application rescores one query after another in the same way, so a table of factors is kept."""
     kept: dict[Hashable, tuple[Ceiling, Factors]] = run.leaf.segment.derived.once(Factors, dict)
-    rescoring = run.operator.query.map_children(lambda child, _: MatchAll())
+    query = run.operator.query
+    rescoring = run.searcher.memo.once(
+        (Factors, run.operator), lambda: query.map_children(lambda *_: MatchAll())
+    )
     if found := kept.get(key := (rescoring, run.operator.boost, run.searcher.mapping)):
         return found
-    ceiling = score_ceiling(run.operator.query, run)
+    ceiling = score_ceiling(query, run)
     if ceiling is None or ceiling.factor <= 0:
         return None
     if ceiling.by_value is None:

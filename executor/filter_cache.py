@@ -33,8 +33,8 @@ class FilterCache:
 
     def matches(self, searcher: Searcher, plan: Operator, leaf: Leaf) -> U64 | None:
         """The rows that match, if the filter is kept or has now been used often enough to be."""
-        worth_keeping = searcher.memo.once((FilterCache, plan), lambda: self._used(plan.query, searcher))
-        if worth_keeping is None:
+        worth_keeping = self.is_worth_keeping(searcher, plan)
+        if worth_keeping is None or leaf.segment.row_count < LEAST_ROWS:
             return None
         key = (leaf.segment.derived.setdefault(FilterCache, object()), plan.query)
         bits = self._bitsets.get(key)
@@ -51,12 +51,19 @@ class FilterCache:
             )
         return bits
 
-    def _used(self, filter: Query, searcher: Searcher) -> bool | None:
-        """Note a use. None if the filter may never be kept, and otherwise whether it should be by now."""
-        from esplan.planner.cache_policy import depends_on_segment_alone, uses_before_caching
+    def is_worth_keeping(self, searcher: Searcher, plan: Operator) -> bool | None:
+        """None if the filter may never be kept, and otherwise whether it should be by now."""
+        if searcher.row_count < LEAST_ROWS:
+            return None
+        return searcher.memo.once((FilterCache, plan), lambda: self._used(plan.query, searcher))
 
-        needed = uses_before_caching(filter)
-        if needed is None or not depends_on_segment_alone(filter) or _reads_runtime_field(filter, searcher):
+    def _used(self, filter: Query, searcher: Searcher) -> bool | None:
+        import esplan.planner.cache_policy as policy
+
+        if (needed := policy.uses_before_caching(filter)) is None:
+            return None
+        nodes = [*filter.walk()]
+        if not all(map(policy.depends_on_segment_alone, nodes)) or _reads_runtime_field(nodes, searcher):
             return None
         with self._lock:
             self._recent.append(fingerprint := hash(filter))
@@ -68,8 +75,6 @@ class FilterCache:
             return self._uses[fingerprint] >= needed
 
 
-def _reads_runtime_field(filter: Query, searcher: Searcher) -> bool:
-    fields = [
-        searcher.mapping.field(name) for node in filter.walk() if (name := getattr(node, "field", None))
-    ]
+def _reads_runtime_field(nodes: list[Query], searcher: Searcher) -> bool:
+    fields = map(searcher.mapping.field, {name for node in nodes if (name := getattr(node, "field", None))})
     return any(field and (field.runtime or field.kind == "constant") for field in fields)

@@ -101,8 +101,7 @@ class Searcher:
         return find_column(self, leaf, found) if found else None
 
     def doc_freq(self, leaf: Leaf, field: str, text: str) -> int:
-        addresses = addresses_of(leaf.segment).field(field)
-        return addresses.place(text).doc_freq if addresses else 0
+        return addresses_of(leaf.segment).place(field, text).doc_freq
 
     def locate(self, doc: int) -> tuple[Leaf, int]:
         """The leaf and the row of a shard-wide document number."""

@@ -47,8 +47,7 @@ class ShardStatistics:
     def doc_freq(self, field: str, text: str) -> int:
         total = 0
         for segment in self._segments:
-            if addresses := segment.field(field):
-                total += addresses.place(text).doc_freq
+            total += segment.place(field, text).doc_freq
         return total
 
     def rows_matching(self, query: Lookup) -> int:

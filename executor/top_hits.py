@@ -126,6 +126,7 @@ def _best_keys(
     """The hit keys, the best first, and the total."""
     heap, total = np.empty(k, np.int64), 0
     heap.fill(NO_HIT)
+    may_prune = after == NO_LIMIT and plan.cost > BOUNDED_FROM * k > 0
     for leaf, within in zip(searcher.leaves, withins, strict=True):
         left = count_up_to - total
         if left >= 0 and within is leaf.visible and leaf.visible_count == leaf.segment.row_count:
@@ -133,7 +134,7 @@ def _best_keys(
             if exact or at_least > left:
                 total, left = total + at_least, driver.NO_COUNT
         left, counted = max(left, driver.NO_COUNT), None
-        if isinstance(plan, physical.Computed) and after == NO_LIMIT and plan.cost > BOUNDED_FROM * k > 0:
+        if isinstance(plan, physical.Computed) and plan.children and may_prune:
             counted = improve_under_ceiling(Run(plan, searcher, leaf, within), heap, left)
         if counted is None and (k or left >= 0):
             counted = driver.improve(searcher, plan, leaf, within, heap, left, after)

@@ -9,7 +9,7 @@ from esplan.planner.tree import Query
 _CHEAP = (tree.Term, tree.Exists, tree.MatchAll, tree.MatchNone)
 _COSTLY = (tree.Range, tree.ValueSet, tree.TermSet, tree.Ids, MultiTerm, GeoShape)
 _COMPOUND = (tree.Bool, tree.DisMax)
-_OTHERS = (tree.Phrase, tree.Synonyms, tree.ConstantScore, tree.Boost)
+_STABLE = (*_CHEAP, *_COSTLY, *_COMPOUND, tree.Phrase, tree.Synonyms, tree.ConstantScore, tree.Boost)
 
 
 def uses_before_caching(filter: Query) -> int | None:
@@ -19,12 +19,9 @@ def uses_before_caching(filter: Query) -> int | None:
     return 2 if isinstance(filter, _COSTLY) else 4 if isinstance(filter, _COMPOUND) else 5
 
 
-def depends_on_segment_alone(filter: Query) -> bool:
-    """Not on scripts, deletions or other segments, so that its matches in a segment never change."""
-    return all(
-        isinstance(node, (*_CHEAP, *_COSTLY, *_COMPOUND, *_OTHERS)) and not _picks_terms(node)
-        for node in filter.walk()
-    )
+def depends_on_segment_alone(node: Query) -> bool:
+    """Not on scripts, deletions or other segments. A filter of such nodes keeps its matches for good."""
+    return isinstance(node, _STABLE) and not _picks_terms(node)
 
 
 def _picks_terms(node: Query) -> bool:

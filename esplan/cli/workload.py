@@ -5,6 +5,7 @@ from random import Random
 
 from esplan.api import memory
 from esplan.embedded import IndexHandle
+from esplan.runtime import bitsets
 from esplan.runtime.json import Json
 from esplan.storage import vectors_writer
 
@@ -45,6 +46,7 @@ def exercise() -> None:
             for request in sample_requests():
                 index.search(request, request_cache=False)
         index.force_merge()
+        bitsets.count(bitsets.full(1 << 20))  # Only a large segment's bits are counted by a kernel.
         _build_graph(engine.create_index("graph", mappings=MAPPINGS), random)
 
 
@@ -108,6 +110,9 @@ def _aggregations() -> Iterator[Json]:
     for field in ("keyword", "unique", "tags", "byte"):
         yield from ({kind: {"field": field}} for kind in ("terms", "cardinality"))
         yield from ({"terms": {"field": field}, "aggs": {"b": {"stats": {"field": by}}}} for by in _NUMBERS)
+    yield from [
+        {"terms": {"field": "boolean"}}
+    ] * 2  # Few buckets are counted otherwise from the second time.
     for field in _NUMBERS:
         yield from ({kind: {"field": field}} for kind in ("stats", "percentiles", "cardinality"))
         yield {"range": {"field": field, "ranges": [{"to": 0}, {"from": 0}]}}

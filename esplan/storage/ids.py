@@ -20,6 +20,7 @@ from esplan.runtime.ragged import gather, lengths_of, narrowed, pack, spans, sta
 
 GENERATED_LENGTH = 20  # as in Elasticsearch: 15 bytes in URL-safe base64
 
+_FEW_IDS = 24  # More are spelled quicker as an array.
 _SCRAMBLE = 0x9E3779B97F4A7C15
 _CHECK_MASK = (1 << 56) - 1
 _SIGN = -(1 << 63)
@@ -98,6 +99,10 @@ class Ids:
 
     def take(self, documents: Sequence[int]) -> list[str]:
         keys, places = self.keys.data, range(len(self.keys)) if self.places is None else self.places.data
+        if self.text_starts is None and len(documents) > _FEW_IDS:
+            return spell_all(
+                self.keys.take(documents if self.places is None else self.places.take(documents))
+            )
         if self.text_starts is None:
             return [spell(keys[places[d]]) for d in documents]
         text, starts = self.text.data, self.text_starts.data

@@ -10,7 +10,7 @@ import numpy as np
 from esplan.executor.core.layout import ABSENT, TERM_PLACE, Memory
 from esplan.runtime.arrays import Array
 from esplan.runtime.ragged import changes, lengths_of
-from esplan.storage.postings import REFERENCE_B, REFERENCE_K1, WIDE, Postings
+from esplan.storage.postings import WIDE, Postings
 from esplan.storage.segment import Segment
 
 REMEMBERED_TERMS = 30_000  # For each field of a segment. A place takes about 300 bytes.
@@ -21,7 +21,15 @@ class TermPlace(NamedTuple):
     record: bytes
 
 
-NOWHERE = TermPlace(0, b"")
+_NO_WINDOW_ROWS = ABSENT, ABSENT, ABSENT
+
+
+def _nowhere(norms: int) -> TermPlace:
+    """A sparse term without postings. A phrase may still read the field's norms through it."""
+    return TermPlace(0, TERM_PLACE.pack(0, 0, 0, 0, ABSENT, norms, 0, *_NO_WINDOW_ROWS, 0, 0, 0, 0, 0, 1.0))
+
+
+_NO_FIELD = _nowhere(ABSENT)
 
 
 class Addresses:
@@ -40,6 +48,10 @@ class Addresses:
         distance = _address(array) - self._origin
         return distance // array.itemsize if array.size and 0 <= distance < len(self.memory.u8) else ABSENT
 
+    def place(self, field: str, text: str) -> TermPlace:
+        addresses = self._fields.get(field) or self.field(field)
+        return addresses.place(text) if addresses else _NO_FIELD
+
     def field(self, name: str) -> FieldAddresses | None:
         if name not in self._fields:
             if name not in self._postings:
@@ -57,8 +69,11 @@ class FieldAddresses:
     def __init__(self, postings: Postings, addresses: Addresses) -> None:
         self.postings = postings
         self.uniform = not postings.has_freqs and not len(postings.norms)  # Every match scores the same.
-        self.average_length = postings.total_freq / max(postings.doc_count, 1)
+        self._average_length = postings.total_freq / max(postings.doc_count, 1)
         self._at = {name: addresses.offset(getattr(postings, name)) for name in self._ARRAYS.split()}
+        at = self._at
+        self._wide = at["wide_keys"], len(postings.wide_keys), at["wide_start"], at["wide_positions"]
+        self._nowhere = _nowhere(at["norms"])
         self._places: dict[str, TermPlace] = {}
 
     def place(self, text: str) -> TermPlace:
@@ -67,43 +82,37 @@ class FieldAddresses:
             if len(self._places) >= REMEMBERED_TERMS:
                 self._places.clear()
             ordinal = self.postings.terms.find(text.encode(errors="replace"))
-            place = self._locate(ordinal) if ordinal >= 0 else NOWHERE
+            place = self._locate(ordinal) if ordinal >= 0 else self._nowhere
             if len(text) <= 256:
                 self._places[text] = place
         return place
 
-    def damping_scale(self, k1: float, b: float, average_length: float) -> float:
-        """How far a stored damping may shrink under other statistics: the least ratio of its two parts."""
-        fixed = k1 * (1 - b) / (REFERENCE_K1 * (1 - REFERENCE_B))
-        return min(fixed, k1 * b / (REFERENCE_K1 * REFERENCE_B) * self.average_length / average_length)
-
     def _locate(self, ordinal: int) -> TermPlace:
         postings, at = self.postings, self._at
         doc_freq, start = postings.doc_freq.item(ordinal), postings.doc_start.item(ordinal)
-        table = postings.table_row.item(ordinal)
-        dense = postings.dense_row.item(table) if table >= 0 else ABSENT
-        freqs = self._row("dense_freqs", dense) if dense >= 0 else at["freqs"] + start
+        freqs, dense_bits, window_rows = at["freqs"] + start, ABSENT, _NO_WINDOW_ROWS
+        if (table := postings.table_row.item(ordinal)) >= 0:
+            damping = self._row("window_damping", table) if postings.has_freqs else ABSENT
+            window_rows = self._row("window_docs", table), self._row("window_positions", table), damping
+            if (dense := postings.dense_row.item(table)) >= 0:
+                freqs, dense_bits = self._row("dense_freqs", dense), self._row("dense_bits", dense)
         record = TERM_PLACE.pack(
             ordinal,
             at["docs"] + start,
             doc_freq,
             freqs if postings.has_freqs else ABSENT,
-            self._row("dense_bits", dense),
+            dense_bits,
             at["norms"],
             at["positions"] + postings.position_start.item(ordinal),
-            self._row("window_docs", table),
-            self._row("window_positions", table),
-            self._row("window_damping", table) if postings.has_freqs else ABSENT,
-            at["wide_keys"],
-            len(postings.wide_keys),
-            at["wide_start"],
-            at["wide_positions"],
+            *window_rows,
+            *self._wide,
             self._most_positions.get(ordinal, WIDE),
+            self._average_length,
         )
         return TermPlace(doc_freq, record)
 
     def _row(self, matrix: str, row: int) -> int:
-        if row < 0 or self._at[matrix] == ABSENT:
+        if self._at[matrix] == ABSENT:
             return ABSENT
         width: int = getattr(self.postings, matrix).shape[1]
         return self._at[matrix] + row * width

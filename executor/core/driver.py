@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from esplan.executor.computed import Scored
+from esplan.executor.core.addresses import addresses_of
 from esplan.executor.core.emit import emit
 from esplan.executor.core.layout import INPUT, RESULT, Factors
 from esplan.executor.core.program import ProgramWriter
@@ -32,9 +33,7 @@ def matching(searcher: Searcher, plan: Operator, leaf: Leaf, within: U64) -> tup
     if isinstance(plan, AllRows) and within is leaf.visible and not searcher.profiler:
         return within.copy(), leaf.visible_count
     bits = np.zeros(len(leaf.live), np.uint64)
-    return bits, _run(
-        ProgramWriter(searcher, leaf, within), plan, NO_LIMIT, _NO_HEAP, NO_LIMIT, NO_FACTORS, bits
-    )[0]
+    return bits, _run(searcher, plan, leaf, within, NO_LIMIT, bits=bits)[0]
 
 
 def scored(
@@ -49,10 +48,10 @@ def scored(
 ) -> Scored:
     """Every match that scores at least `floor`."""
     room = max(leaf.visible_count if within is leaf.visible else bitsets.count(within), 1)
-    rows, scores = np.empty(room, np.int32), np.empty(room, np.float32)
-    bar = np.array([key_below(floor)])
-    out = ProgramWriter(searcher, leaf, within, frequencies=frequencies)
-    _, written = _run(out, plan, NO_COUNT, bar, NO_LIMIT, factors, _NO_BITS, rows, scores)
+    rows, scores, bar = np.empty(room, np.int32), np.empty(room, np.float32), np.array([key_below(floor)])
+    _, written = _run(
+        searcher, plan, leaf, within, NO_COUNT, bar, NO_LIMIT, factors, _NO_BITS, rows, scores, frequencies
+    )
     return Scored(rows[:written], scores[:written])
 
 
@@ -70,7 +69,7 @@ def improve(
     bits = _NO_BITS
     if searcher.counted is not None and count_up_to >= 0 and within is leaf.visible:
         bits = searcher.counted[plan, leaf] = np.zeros(len(within), np.uint64)
-    return _run(ProgramWriter(searcher, leaf, within), plan, count_up_to, heap, after, factors, bits)[0]
+    return _run(searcher, plan, leaf, within, count_up_to, heap, after, factors, bits)[0]
 
 
 def key_below(score: float) -> int:
@@ -79,40 +78,38 @@ def key_below(score: float) -> int:
 
 
 def _run(
-    out: ProgramWriter,
+    searcher: Searcher,
     plan: Operator,
+    leaf: Leaf,
+    within: U64,
     count_up_to: int,
-    heap: I64,
-    after: int,
-    factors: Factors,
+    heap: I64 = _NO_HEAP,
+    after: int = NO_LIMIT,
+    factors: Factors = NO_FACTORS,
     bits: U64 = _NO_BITS,
     rows: I32 = _NO_ROWS,
     scores: F32 = _NO_SCORES,
+    frequencies: bool = False,
 ) -> tuple[int, int]:
-    leaf, profiler, within = out.leaf, out.searcher.profiler, out.within()
-    if not plan.cost or not leaf.segment.row_count:
+    """The matches counted, and the rows written. A program that fits any segment is drafted once."""
+    row_count, profiler, addresses = leaf.segment.row_count, searcher.profiler, addresses_of(leaf.segment)
+    if not plan.cost or not row_count:
         return 0, 0
     if len(within) != len(leaf.live):
         raise AssertionError("a bitset must cover the segment's windows")
-    program = out.finish(emit(plan, out, INPUT, RESULT, 1.0 if len(heap) else None))
-    profile = np.zeros((len(out.steps), 3), np.int64) if profiler else _NO_PROFILE
+    purpose = (plan, len(heap) > 0, frequencies, searcher.filter_cache)
+    if profiler or (draft := searcher.memo.get(purpose)) is None:
+        out = ProgramWriter(searcher, leaf, within, frequencies=frequencies)
+        draft = out.finish(emit(plan, out, INPUT, RESULT, 1.0 if len(heap) else None))
+        if out.portable:
+            searcher.memo[purpose] = draft
+    program, work = draft.placed(addresses)
+    profile = np.zeros((len(draft.steps), 3), np.int64) if profiler else _NO_PROFILE
     if within.flags.writeable:
         within = frozen(within)
-    job = Job(
-        leaf.segment.row_count,
-        leaf.base,
-        within,
-        count_up_to,
-        heap,
-        after,
-        bits,
-        rows,
-        scores,
-        factors,
-        profile,
-    )
-    work = out.work + len(out.steps) * (job.row_count >> 5) + (plan.cost if len(rows) else 0)
-    counted, written, entered, scored_rows = launch(run_program, work)(out.addresses.memory, program, job)
+    job = Job(row_count, leaf.base, within, count_up_to, heap, after, bits, rows, scores, factors, profile)
+    work += len(draft.steps) * (row_count >> 5) + min(plan.cost, len(rows))
+    counted, written, entered, scored_rows = launch(run_program, work)(addresses.memory, program, job)
     if profiler:
         profiler.ran(plan, out, profile, entered, scored_rows)
     return counted, written

@@ -14,7 +14,6 @@ from typing import Any, TypeVar
 from esplan.executor.bm25 import term_score
 from esplan.executor.computed import Run, Scored, compute
 from esplan.executor.core import layout
-from esplan.executor.core.addresses import FieldAddresses
 from esplan.executor.core.layout import ABSENT
 from esplan.executor.core.program import ProgramWriter
 from esplan.executor.lookups import lookup_rows
@@ -53,6 +52,7 @@ def _through_cache(
     emitter: Callable[..., float], plan: Operator, out: ProgramWriter, source: int, target: int, scale: Scale
 ) -> float:
     assert out.filter_cache
+    out.portable &= not out.filter_cache.is_worth_keeping(out.searcher, plan)
     if (bits := out.filter_cache.matches(out.searcher, plan, out.leaf)) is None:
         return emitter(plan, out, source, target, scale)
     out.given_bits(bits, target, source)
@@ -85,18 +85,16 @@ def _constant(plan: physical.Constant, out: ProgramWriter, source: int, target: 
 
 @_emits(physical.TermScan)
 def _term(plan: physical.TermScan, out: ProgramWriter, source: int, target: int, scale: Scale) -> float:
-    field, weight = out.addresses.field(plan.query.field), plan.weight
-    if field is None or not (place := field.place(plan.query.text)).doc_freq:
-        return _no_rows(plan, out, source, target, scale)
-    if scale is None or weight is None or (not out.frequencies and _is_flat(field, weight)):
-        out.step(layout.TERM, target, source, False, out.term(field, place))
+    name, text, weight = plan.query.field, plan.query.text, plan.weight
+    if scale is None or weight is None or _is_flat(out, name, weight):
+        out.step(layout.TERM, target, source, False, out.term(name, text))
         return _score_all(out, target, scale, _flat_score(weight) if weight else 0.0)
-    out.step(layout.TERM, target, source, True, out.term(field, place, weight, weight.weight * scale))
+    out.step(layout.TERM, target, source, True, out.term(name, text, weight, weight.weight * scale))
     return 0.0
 
 
-def _is_flat(field: FieldAddresses, weight: TermWeight) -> bool:
-    return field.uniform or weight.similarity.type == "boolean"
+def _is_flat(out: ProgramWriter, field: str, weight: TermWeight) -> bool:
+    return not out.frequencies and (weight.similarity.type == "boolean" or out.is_uniform(field))
 
 
 @lru_cache(maxsize=256)
@@ -106,11 +104,11 @@ def _flat_score(weight: TermWeight) -> float:
 
 @_emits(physical.PhraseScan)
 def _phrase(plan: physical.PhraseScan, out: ProgramWriter, source: int, target: int, scale: Scale) -> float:
-    query, field = plan.query, out.addresses.field(plan.query.field)
+    query, field = plan.query, out.field(plan.query.field)
     if field is None or not field.postings.has_positions:
         return _no_rows(plan, out, source, target, scale)
     weight, flat_score = plan.weight if scale is not None else None, 0.0
-    if weight and not out.frequencies and _is_flat(field, weight):
+    if weight and _is_flat(out, query.field, weight):
         flat_score, weight = _flat_score(weight), None
     slop = min(query.slop, 1 << 31) if len(query.slots) > 1 else 0
     # An exact phrase is no more frequent than any of its slots, so their mean score bounds it.
@@ -119,11 +117,8 @@ def _phrase(plan: physical.PhraseScan, out: ProgramWriter, source: int, target: 
     _combine(plan.candidates, out, source, target + 1, None)
     first = out.term_count
     for slot, (texts, group) in enumerate(zip(query.slots, _repeat_groups(query.slots), strict=True)):
-        places = [place for text in texts if (place := field.place(text)).doc_freq]
-        if not places:
-            return _no_rows(plan, out, source, target, scale)
-        for place in places:
-            out.term(field, place, weight, bound_weight, (slot, query.positions[slot], group))
+        for text in texts:
+            out.term(query.field, text, weight, bound_weight, (slot, query.positions[slot], group))
     out.slot_count, x = max(out.slot_count, target + 2), weight.weight if weight else 0.0
     out.step(layout.PHRASE, target, target + 1, weight is not None, first, out.term_count, slop, x=x)
     return 0.0 if weight else _score_all(out, target, scale, flat_score)
@@ -156,7 +151,7 @@ def _index_lookup(
 def _column_scan(
     plan: physical.ColumnScan, out: ProgramWriter, source: int, target: int, scale: Scale
 ) -> float:
-    query = plan.query
+    query, out.portable = plan.query, False
     column = out.searcher.column(out.leaf, query.field)
     if column is None or column.starts is not None or (ords := out.addresses.offset(column.ords)) == ABSENT:
         return _index_lookup(plan, out, source, target, scale)

@@ -32,12 +32,11 @@ SCALE = 13  # Multiply the score by `x` in the rows of `source`, and by `y` in a
 IF_SCORING = 14  # Go to step `a` unless scores are wanted.
 
 
-def _record(integers: str, floats: str = "") -> np.dtype[np.void]:
-    fields = [(name, "i8") for name in integers.split()] + [(name, "f8") for name in floats.split()]
-    return np.dtype(fields, align=True)
+def _fields(integers: str, floats: str) -> list[tuple[str, str]]:
+    return [(name, "i8") for name in integers.split()] + [(name, "f8") for name in floats.split()]
 
 
-STEP_RECORD = _record("op target source scored a b c d e f", "x y")
+STEP_RECORD = np.dtype(_fields("op target source scored a b c d e f", "x y"), align=True)
 STEP = Struct("10q2d")
 
 # Where a term's arrays start, counted in elements of the view that holds them, ...
@@ -46,9 +45,11 @@ _PLACE = (
     "wide_keys wide_count wide_start wide_positions most_positions"
 )
 # ... and its part in this query. With no `table`, the frequency stands in for the score.
-_ROLE, _WEIGHTS = "table phrase_slot phrase_offset repeat_group", "weight bound_weight damping_scale"
-TERM_RECORD = _record(f"{_PLACE} {_ROLE}", _WEIGHTS)
-TERM_PLACE, TERM_ROLE = Struct("15q"), Struct("4q3d")
+_ROLE = _fields(
+    "table phrase_slot phrase_offset repeat_group", "weight bound_weight fixed_ratio length_ratio"
+)
+TERM_RECORD = np.dtype(_fields(_PLACE, "average_length") + _ROLE, align=True)
+TERM_PLACE, TERM_ROLE = Struct("15qd"), Struct("4q4d")
 
 # Columns of the profile, which has a row for each step.
 NANOSECONDS, CALLS, MATCHES = 0, 1, 2

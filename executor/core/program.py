@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -12,12 +13,12 @@ import numpy as np
 from esplan.executor.bm25 import inverse_dampings
 from esplan.executor.computed import Scored
 from esplan.executor.core import layout
-from esplan.executor.core.addresses import FieldAddresses, TermPlace, addresses_of
+from esplan.executor.core.addresses import Addresses, FieldAddresses, addresses_of
 from esplan.executor.core.layout import ABSENT, STEP, TERM_ROLE, Program
-from esplan.executor.filter_cache import LEAST_ROWS
 from esplan.planner.similarity import TermWeight
 from esplan.runtime.arrays import F32, U64, Array, frozen
 from esplan.runtime.bitsets import WINDOW
+from esplan.storage.postings import REFERENCE_B, REFERENCE_K1
 from esplan.storage.snapshot import Leaf
 
 if TYPE_CHECKING:
@@ -36,11 +37,12 @@ class ProgramWriter:
     def __init__(self, searcher: Searcher, leaf: Leaf, within: U64, *, frequencies: bool = False) -> None:
         self.searcher, self.leaf, self.addresses = searcher, leaf, addresses_of(leaf.segment)
         self.within: Callable[[], U64] = lambda: within  # The rows that can reach the step being written.
-        self.filter_cache = searcher.filter_cache if leaf.segment.row_count >= LEAST_ROWS else None
+        self.filter_cache = searcher.filter_cache
         self.frequencies = frequencies  # Whether terms and phrases give these in place of scores.
         self.steps: list[bytes] = []
         self.work = 0
-        self._terms: list[bytes] = []
+        self.portable = True  # Whether the steps so far hold for any segment of the shard.
+        self._terms: list[tuple[str, str, bytes]] = []
         self._bounding: list[tuple[int, int]] = []
         self._tables: dict[Table, int] = {}
         self._bits: list[U64] = []
@@ -79,24 +81,36 @@ class ProgramWriter:
     def term_count(self) -> int:
         return len(self._terms)
 
+    def field(self, name: str) -> FieldAddresses | None:
+        """None if the segment has no terms in it, which another may."""
+        field = self.addresses.field(name)
+        self.portable &= field is not None
+        return field
+
+    def is_uniform(self, name: str) -> bool:
+        """Whether every match of a term scores the same, in every segment."""
+        for leaf in self.searcher.leaves:
+            if (field := addresses_of(leaf.segment).field(name)) and not field.uniform:
+                return False
+        return True
+
     def term(
         self,
-        field: FieldAddresses,
-        place: TermPlace,
+        field: str,
+        text: str,
         weight: TermWeight | None = None,
         bound_weight: float = 0.0,
         in_phrase: tuple[int, int, int] = (0, 0, ABSENT),
     ) -> int:
         """Add a term, and return its index. With a `bound_weight`, it takes part in pruning."""
-        index, table, scale = len(self._terms), ABSENT, 0.0
+        index, table, ratios = len(self._terms), ABSENT, (0.0, 0.0)
         if weight and not self.frequencies:
             key = (weight.similarity.k1, weight.similarity.b, weight.average_length)
-            table, scale = self._tables.setdefault(key, len(self._tables)), field.damping_scale(*key)
+            table, ratios = self._tables.setdefault(key, len(self._tables)), _damping_ratios(*key)
             if bound_weight:
-                self._bounding.append((-place.doc_freq, index))
-        role = TERM_ROLE.pack(table, *in_phrase, weight.weight if weight else 0.0, bound_weight, scale)
-        self._terms.append(place.record + role)
-        self.work += place.doc_freq
+                self._bounding.append((-self.addresses.place(field, text).doc_freq, index))
+        role = TERM_ROLE.pack(table, *in_phrase, weight.weight if weight else 0.0, bound_weight, *ratios)
+        self._terms.append((field, text, role))
         return index
 
     def given_bits(self, bits: U64, target: int, source: int) -> None:
@@ -104,32 +118,58 @@ class ProgramWriter:
         if len(bits) != len(self.leaf.live):
             raise AssertionError("a bitset must cover the segment's windows")
         self._bits.append(bits)
+        self.portable = False
 
     def given_scores(self, matches: Scored, target: int, source: int, scale: float | None) -> None:
         start, count = sum([len(given.rows) for given in self._scored]), len(matches.rows)
         self.step(layout.GIVEN_SCORES, target, source, scale is not None, start, start + count, x=scale or 0)
         self._scored.append(matches)
-        self.work += count
+        self.work, self.portable = self.work + count, False
 
-    def finish(self, constant: float) -> Program:
+    def finish(self, constant: float) -> Draft:
         self._bounding.sort()
-        return Program(
-            np.frombuffer(b"".join(self.steps), layout.STEP_RECORD),
-            np.frombuffer(b"".join(self._terms), layout.TERM_RECORD),
+        rest = (
             np.array([index for _, index in self._bounding], np.int64),
             constant,
             _stacked(tuple(self._tables)),
             _ONES,
-            _join_bits(self._bits),
+            _join_bits(self._bits) if self._bits else _NONE[np.uint64],
             _join_rows([given.rows for given in self._scored]) if self._scored else _NONE[np.int32],
             _join_scores([given.scores for given in self._scored]) if self._scored else _NONE[np.float32],
             self.slot_count,
         )
+        return Draft(np.frombuffer(b"".join(self.steps), layout.STEP_RECORD), self._terms, rest, self.work)
+
+
+@dataclass(slots=True)
+class Draft:
+    """A program but for the places of its terms."""
+
+    steps: Array
+    terms: list[tuple[str, str, bytes]]
+    """The field, the text and the role of each."""
+    rest: tuple[Any, ...]
+    work: int
+
+    def placed(self, addresses: Addresses) -> tuple[Program, int]:
+        """The program for one segment, and about how many postings and rows it reads."""
+        records: list[bytes] = []
+        work = self.work
+        for field, text, role in self.terms:
+            doc_freq, place = addresses.place(field, text)
+            records += place, role
+            work += doc_freq
+        return Program(self.steps, np.frombuffer(b"".join(records), layout.TERM_RECORD), *self.rest), work
+
+
+@lru_cache(maxsize=256)
+def _damping_ratios(k1: float, b: float, average_length: float) -> tuple[float, float]:
+    """The two parts of BM25's damping, over those that a segment's bounds were stored for."""
+    fixed = k1 * (1 - b) / (REFERENCE_K1 * (1 - REFERENCE_B))
+    return fixed, k1 * b / (REFERENCE_K1 * REFERENCE_B) / average_length
 
 
 def _join(kind: Any, parts: list[Any]) -> Array:
-    if not parts:
-        return _NONE[kind]
     return frozen(np.ascontiguousarray(parts[0] if len(parts) == 1 else np.concatenate(parts), kind))
 
 

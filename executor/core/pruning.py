@@ -61,9 +61,11 @@ def _bound_term(memory: Memory, program: Program, scratch: Scratch, index: int) 
     elif term["window_damping"] == ABSENT:
         bounds[:] = weight
     else:
+        # How far a stored damping may shrink under the query's statistics: the least ratio of its two parts.
+        scale = min(term["fixed_ratio"], term["length_ratio"] * term["average_length"])
         for window in range(len(bounds)):
             damping = np.float64(memory.f32[term["window_damping"] + window])
-            bounds[window] = weight / (1 + term["damping_scale"] * damping) if damping < np.inf else 0
+            bounds[window] = weight / (1 + scale * damping) if damping < np.inf else 0
 
 
 @kernel(inline=True)

@@ -26,7 +26,7 @@ def cache_verdict(filter: Query, *, fleeting: bool) -> tuple[bool, str]:
         return False, "`now` is not rounded, so it is never the same twice"
     from esplan.planner.cache_policy import depends_on_segment_alone, uses_before_caching
 
-    if not depends_on_segment_alone(filter):
+    if not all(map(depends_on_segment_alone, filter.walk())):
         return False, "its matches depend on a script, or on more than one segment"
     uses = uses_before_caching(filter)
     return (

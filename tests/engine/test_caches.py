@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from esplan.engine.search.caches import Caches
-from esplan.executor.core import program
+from esplan.executor import filter_cache
 from esplan.runtime.sized_cache import ENTRY_BYTES, Account, SizedCache
 from tests.random_searches import Corpus, call, query
 
@@ -12,7 +12,7 @@ COUNTS = {"size": 0, "aggs": {"n": {"value_count": {"field": "n"}}}}
 
 @pytest.fixture
 def corpus(monkeypatch):
-    monkeypatch.setattr(program, "LEAST_ROWS", 0)
+    monkeypatch.setattr(filter_cache, "LEAST_ROWS", 0)
     return Corpus(Random(0), [60, 40])
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from esplan.runtime import kernel
 from tests.oracle import Oracle, values
-from tests.random_searches import Corpus, leaf, query
+from tests.random_searches import Corpus, call, leaf, query
 
 # These need the wide form of a posting: a frequency over 254, and positions over 65,535.
 LONG_DOCUMENTS = ({"body": "w0 w1 " * 300 + "w40"}, {"body": ["w2 w0"] * 700})
@@ -97,9 +97,51 @@ def test_sorting_and_paging(layout):
             ][:7]
 
 
-def test_a_bounded_function_score_finds_the_same_hits():
-    corpus, _ = large("whole")
-    function = {"field_value_factor": {"field": "n", "modifier": "log1p", "missing": 1}}
-    wanted = {"function_score": {"query": {"match": {"body": "w0 w25"}}, **function}}
-    few, many = (corpus.search(query=wanted, size=size)["hits"] for size in (3, 2000))
-    assert (few["hits"], few["total"]) == (many["hits"][:3], many["total"])
+def rescored(rng):
+    factor = {"field": rng.choice(["n", "n", "x"]), "modifier": rng.choice(["log1p", "sqrt"]), "missing": 1}
+    decay = {"n": {"origin": rng.randrange(400), "scale": rng.choice([3, 100])}}
+    functions = [
+        {"field_value_factor": factor},
+        {rng.choice(["gauss", "exp", "linear"]): decay},
+        {"field_value_factor": factor, "weight": 3},
+        {"filter": {"term": {"tag": "red"}}, "weight": 2},
+    ]
+    common = {"match": {"body": f"w0 w{rng.randrange(1, 30)}"}}
+    inner = rng.choice([common, common, {"match_all": {}}, {"bool": {"should": [common, leaf(rng)]}}])
+    if rng.random() < 0.3:
+        source = "_score * Math.log(params.least + (doc['n'].empty ? 0 : doc['n'].value))"
+        return {"script_score": {"query": inner, "script": {"source": source, "params": {"least": 2}}}}
+    modes = {
+        mode: rng.choice(["multiply", "multiply", "sum", "max"]) for mode in ("score_mode", "boost_mode")
+    }
+    return {
+        "function_score": {"query": inner, "functions": rng.sample(functions, rng.randint(1, 2)), **modes}
+    }
+
+
+@pytest.mark.parametrize("layout", ["whole", "tuned"])
+def test_pruning_under_a_ceiling_finds_the_hits_of_computing_every_score(layout):
+    (corpus, _), rng = large(layout), Random(layout)
+    for _ in range(ROUNDS):
+        wanted = rescored(rng)
+        few, many = (corpus.search(query=wanted, size=size)["hits"] for size in (3, 100))
+        assert (few["hits"], few["total"]) == (many["hits"][:3], many["total"]), wanted
+
+
+def test_a_phrase_scores_alike_where_a_segment_lacks_one_of_its_endings():
+    texts = ["w0 wa", "w0 wb w1 w1", "w0 wa w1"]
+    whole, parted = (Corpus(Random(0), []) for _ in range(2))
+    for corpus in (whole, parted):
+        for id, text in enumerate(texts):
+            call(
+                corpus.engine,
+                "PUT",
+                f"/test/_doc/{id}?refresh={str(corpus is parted).lower()}",
+                {"body": text},
+            )
+        call(corpus.engine, "POST", "/test/_refresh")
+    hits = [
+        corpus.search(query={"match_phrase_prefix": {"body": "w0 w"}})["hits"] for corpus in (whole, parted)
+    ]
+    assert len({hit["_score"] for hit in hits[0]["hits"]}) == 3
+    assert hits[0] == hits[1]

@@ -17,6 +17,7 @@ from esplan.runtime.json import Json
 from esplan.schema.documents.assembly import Assembly, Piece
 from esplan.schema.documents.plain import convert_plain
 from esplan.schema.fields.base import IGNORED, FieldType
+from esplan.schema.fields.keywords import StringField
 from esplan.schema.fields.metadata import IGNORED_FIELD
 from esplan.schema.layout import ObjectType
 from esplan.schema.mapping import Mapping
@@ -114,6 +115,8 @@ class _Reader:
             values = [field.null_value if value is None else value for value in values]
             owners, values = _select([value is not None for value in values], owners, values)
             types = set(map(type, values))
+        if float in types and isinstance(field, StringField):  # Only the source says how they are spelled.
+            self.left[owners[[type(value) is float for value in values]]] = True
         converted = convert_plain(field, values, types) if values else values
         piece = self._parse_each(field, owners, values) if converted is None else (owners, converted)
         self.pieces.append((field.name, piece))

@@ -54,7 +54,7 @@ def parse_documents(
             document = Document(ids[at] if ids else None, routings[at] if routings else None)
             walker = Walker(mapping, document, (dynamic_templates and dynamic_templates[at]) or {})
             try:
-                rows, grown = walker.read(documents[at])
+                rows, grown = walker.read(documents[at], sources[at])
             except DocumentFault as fault:
                 errors[at] = fault.placed_in(sources[at])
                 continue

@@ -9,8 +9,10 @@ from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
 from esplan.schema.documents.faults import DocumentFault
 from esplan.schema.documents.growth import Growth
+from esplan.schema.documents.spelling import Spellings
 from esplan.schema.dynamic import Choice
 from esplan.schema.fields.base import IGNORED, Document, FieldType
+from esplan.schema.fields.keywords import StringField
 from esplan.schema.fields.metadata import IGNORED_FIELD, METADATA_NAMES, NESTED_PATH_FIELD, metadata_field
 from esplan.schema.layout import ObjectType
 from esplan.schema.mapping import Mapping
@@ -38,8 +40,9 @@ class Walker:
         self._ignored: set[str] = set()
         self._copying = False
 
-    def read(self, source: Json) -> tuple[list[RowValues], Mapping]:
-        """The rows, with the document's own last, and the mapping that they need."""
+    def read(self, source: Json, text: bytes | None = None) -> tuple[list[RowValues], Mapping]:
+        """The rows, with the document's own last, and the mapping that they need. `text` gave `source`."""
+        self._spellings = Spellings(source, text) if text else None
         root = self._root = Row({}, self._layout.root, None)
         try:
             if root.owner.enabled:
@@ -150,6 +153,8 @@ class Walker:
                 f"Field [{field.name}] of type [{field.type}] doesn't support indexing multiple values for "
                 "the same field in the same document"
             )
+        if type(value) is not str and self._spellings and isinstance(field, StringField):
+            value = self._spellings.apply(value)
         for name, parsed in field.entries(value, self._document):
             if parsed is IGNORED:
                 self._ignored.add(name)

@@ -136,6 +136,7 @@ def test_random_trees(layout, kernels, monkeypatch):
 )
 def test_the_profile_names_the_shortcut(field, filtered, strategy, monkeypatch):
     monkeypatch.setattr(grid, "outruns_numpy", lambda *_: True)
+    monkeypatch.setattr(grid, "FEW_BUCKETS", 0)
     body = {"aggs": {"it": {"histogram": {"field": field, "interval": 100}}}, "profile": True}
     response = corpus("windows")[0].search(body | ({"query": {"term": {"kind": "a"}}} if filtered else {}))
     (entry,) = response["profile"]["shards"][0]["aggregations"]
@@ -144,6 +145,19 @@ def test_the_profile_names_the_shortcut(field, filtered, strategy, monkeypatch):
         "total_buckets": len(response["aggregations"]["it"]["buckets"]),
     }
     assert entry["breakdown"]["collect_count"] == response["hits"]["total"]["value"]
+
+
+def test_few_buckets_are_counted_by_their_bitsets_from_the_second_search(monkeypatch):
+    monkeypatch.setattr(grid, "outruns_numpy", lambda *_: True)
+    docs = [document(random.Random(seq), seq) for seq in range(5_000)]
+    shop, aggs, strategies = Shop(FIELDS, docs, batch=len(docs)), {"it": {"terms": {"field": "kind"}}}, []
+    for least in (0, 1, 2):
+        chosen = {"range": {"few": {"gte": least, "lt": 10_000}}}
+        response = shop.search({"aggs": aggs, "query": chosen, "profile": True})
+        matches = [doc for doc in docs if naive.matches(chosen, doc)]
+        assert response["aggregations"] == naive.aggregate(aggs, matches)
+        strategies.append(response["profile"]["shards"][0]["aggregations"][0]["debug"]["strategy"])
+    assert strategies == ["one pass over ordinals", *["bit counts against each bucket's rows"] * 2]
 
 
 @pytest.mark.parametrize("fields", [["kind"], ["kind", "few"]])

@@ -121,3 +121,28 @@ def test_highlighting_a_runtime_field():
     body = {"query": {"term": {"label": "red-2"}}, "highlight": {"fields": {"label": {}}}, "size": 2}
     hits = search(runtime_mappings=RUNTIME, **body)["hits"]["hits"]
     assert [hit["highlight"] for hit in hits] == [{"label": ["<em>red-2</em>"]}] * 2
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        {"sort": [{"dear": "desc"}]},
+        {
+            "rescore": {
+                "window_size": 400,
+                "query": {
+                    "rescore_query": {"function_score": {"field_value_factor": {"field": "dear"}}},
+                    "query_weight": 0,
+                },
+            }
+        },
+    ],
+    ids=["sort", "function"],
+)
+def test_a_runtime_field_never_runs_on_documents_that_the_query_leaves_out(use):
+    fields = {"dear": {"type": "double", "script": "emit(doc['price'].value * 2)"}}
+    hits = search(query={"exists": {"field": "price"}}, runtime_mappings=fields, size=5, **use)["hits"][
+        "hits"
+    ]
+    prices = sorted((doc["price"] for doc in DOCUMENTS if "price" in doc), reverse=True)
+    assert [hit["_source"]["price"] for hit in hits] == prices[:5]

@@ -111,6 +111,20 @@ def test_dynamic_templates_and_runtime_fields():
     }
 
 
+@pytest.mark.parametrize("copies", [1, 20])
+def test_a_number_in_a_string_field_keeps_its_spelling(copies):
+    properties = {"k": KEYWORD, "n": {"type": "double", "fields": {"k": KEYWORD}}, "f": {"type": "flattened"}}
+    sources = [b'{"k": [1.1, 1.10, 1E3, 123456789012345678901], "n": 2.50}'] * copies + [
+        b'{"f": {"a": [0.10]}}'
+    ]
+    batch, _, _ = parse({"properties": properties}, *sources)
+    first = {
+        name: [value for row, value in held if row in (0, copies)] for name, held in pairs(batch).items()
+    }
+    assert first["k"] == ["1.1", "1.10", "1E3", "123456789012345678901"]
+    assert (first["n"], first["n.k"], first["f.a"]) == ([2.5], ["2.50"], ["0.10"])
+
+
 def test_flattened_leaves_belong_to_the_field_and_to_their_key():
     batch, _, _ = parse(
         {"properties": {"f": {"type": "flattened"}}}, {"f": {"a": {"b": [1, True]}}, "f.c": "x"}
