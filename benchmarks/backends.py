@@ -20,10 +20,8 @@ from tests.backends.databases import SQL_FAMILIES, kit_table, postgres_programs,
 
 def time_compiling(dialect, requests, seed):
     """From a request's JSON to its statements. No request is compiled twice."""
-    table, sampler = (
-        Table.assumed("things", Mapping.parse(MAPPINGS), arrays=ARRAYS),
-        Sampler(seed, SQL_FAMILIES),
-    )
+    table = Table.assumed("things", Mapping.parse(MAPPINGS), arrays=ARRAYS)
+    sampler = Sampler(seed, SQL_FAMILIES)
     micros = []
     for request in [sampler.request() for _ in range(requests)]:
         started = time.process_time()

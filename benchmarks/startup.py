@@ -105,15 +105,11 @@ def timings(programs: Path, folder: Path) -> dict[str, tuple[Timing, float]]:
     """Each with its limit."""
     validate: list[str | Path] = [programs / "esplan", "validate", "--mapping", "mapping.json"]
     pytest: list[str | Path] = [programs / "pytest", "--quiet", "--capture=no"]
-    one_file, one_test = (
-        measure([*validate, "requests/0.json"], folder),
-        measure([*pytest, "test_one.py"], folder),
-    )
+    one_file = measure([*validate, "requests/0.json"], folder)
+    one_test = measure([*pytest, "test_one.py"], folder)
     many = measure([*pytest, "test_many.py"], folder)
-    further, cpu = (
-        (many.best - one_test.best) / FURTHER_TESTS,
-        (many.best_cpu - one_test.best_cpu) / FURTHER_TESTS,
-    )
+    further = (many.best - one_test.best) / FURTHER_TESTS
+    cpu = (many.best_cpu - one_test.best_cpu) / FURTHER_TESTS
     return {
         "validate one file": (one_file, 0.7),
         f"validate {FILES:,} files": (measure([*validate, "requests"], folder), 2.0),

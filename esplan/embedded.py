@@ -77,11 +77,9 @@ class EmbeddedEngine:
 
         sent = dumps(body) if isinstance(body, dict) else body.encode() if isinstance(body, str) else body
         response = respond(self.node, method, target, {"content-type": JSON}, sent or b"")
-        return (
-            orjson.loads(response.body)
-            if ("Content-Type", JSON) in response.headers
-            else response.body.decode()
-        )
+        if ("Content-Type", JSON) in response.headers:
+            return orjson.loads(response.body)
+        return response.body.decode()
 
     def client(self, **options: Any) -> Elasticsearch:
         """The official client, with no socket under it."""

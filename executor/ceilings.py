@@ -17,12 +17,15 @@ from esplan.executor.hit_keys import docs_of, keys_of, scores_of
 from esplan.planner.tree import MatchAll
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I64, U64
+from esplan.runtime.remembering import Forgetful
 from esplan.storage.snapshot import Leaf
 
 SAMPLE_RATIO = 4  # Rows computed at first for each hit wanted. More are needed only where many tie.
 KEPT_TABLES = 8  # For each segment. One takes at most 256 KB.
 MARGIN = 1 - 1e-5  # Far more than float32 rounding can take from a ceiling.
 _LEAST_FACTOR, _GREATEST_FACTOR = 1e-20, 1e20  # Between these, no product vanishes or overflows.
+
+_Tables = Forgetful[Hashable, tuple[Ceiling, Factors]]
 
 
 def improve_under_ceiling(run: Run, heap: I64, count_up_to: int) -> int | None:
@@ -49,7 +52,7 @@ def improve_under_ceiling(run: Run, heap: I64, count_up_to: int) -> int | None:
 
 def _ceiling_and_factors(run: Run) -> tuple[Ceiling, Factors] | None:
     """An application rescores one query after another in the same way, so a table of factors is kept."""
-    kept: dict[Hashable, tuple[Ceiling, Factors]] = run.leaf.segment.derived.once(Factors, dict)
+    kept = run.leaf.segment.derived.once(Factors, lambda: _Tables(KEPT_TABLES))
     query = run.operator.query
     rescoring = run.searcher.memo.once(
         (Factors, run.operator), lambda: query.map_children(lambda *_: MatchAll())
@@ -64,16 +67,14 @@ def _ceiling_and_factors(run: Run) -> tuple[Ceiling, Factors] | None:
     if (factors := _factors(ceiling.by_value, run.leaf)) is None:
         greatest = max(ceiling.by_value.numbers.max(), _LEAST_FACTOR)
         return Ceiling(ceiling.factor * greatest, ceiling.addend), driver.NO_FACTORS
-    if len(kept) >= KEPT_TABLES:
-        kept.clear()
-    return kept.setdefault(key, (Ceiling(ceiling.factor, ceiling.addend), factors))
+    return kept.keep(key, (Ceiling(ceiling.factor, ceiling.addend), factors))
 
 
 def _floor(ceiling: Ceiling, heap: I64) -> float:
     """What the kernel must give a row for it to have a chance."""
-    return (
-        0 if heap[0] == NO_HIT else (float(scores_of(heap[:1])[0]) * MARGIN - ceiling.addend) / ceiling.factor
-    )
+    if heap[0] == NO_HIT:
+        return 0
+    return (float(scores_of(heap[:1])[0]) * MARGIN - ceiling.addend) / ceiling.factor
 
 
 def _compute(run: Run, rows: U64, heap: I64) -> None:

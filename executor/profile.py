@@ -114,11 +114,9 @@ class QueryProfiler:
 
 
 def _windows(figures: _Figures) -> Json:
-    return (
-        {"windows": figures.windows, "windows_skipped": figures.windows - figures.entered}
-        if figures.windows
-        else {}
-    )
+    if figures.windows:
+        return {"windows": figures.windows, "windows_skipped": figures.windows - figures.entered}
+    return {}
 
 
 def _last_selecting(out: ProgramWriter, first: int, end: int) -> int:

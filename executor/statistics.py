@@ -36,11 +36,9 @@ class ShardStatistics:
     known = True
 
     def __init__(self, searcher: Searcher) -> None:
-        self._searcher, self._seen, self._global = (
-            searcher,
-            searcher.seen_statistics,
-            searcher.global_statistics,
-        )
+        self._searcher = searcher
+        self._seen = searcher.seen_statistics
+        self._global = searcher.global_statistics
         self._segments = [addresses_of(leaf.segment) for leaf in searcher.leaves]
         self.row_count = searcher.row_count
 

@@ -28,10 +28,8 @@ def _read(source: Source) -> list[Section]:
     try:
         sections = [section for reply in replies for section in _sections(reply)]
     except (LookupError, TypeError, ValueError, AttributeError):
-        reason, help = (
-            "this is not shaped like a response of Elasticsearch",
-            "save it whole, with no `filter_path`",
-        )
+        reason = "this is not shaped like a response of Elasticsearch"
+        help = "save it whole, with no `filter_path`"
         raise source.fault(EsplanError(reason, code="bad-response", help=help)) from None
     if not sections:
         help = 'search with "explain": true or "profile": true, and save the response'

@@ -34,10 +34,8 @@ class DataFolder:
             try:
                 self._lock.acquire(blocking=False)
             except Timeout:
-                reason, help = (
-                    f"the data folder [{path}] is in use",
-                    "stop its other user, or choose another folder",
-                )
+                reason = f"the data folder [{path}] is in use"
+                help = "stop its other user, or choose another folder"
                 raise EsplanError(reason, "lock_obtain_failed_exception", 409, help=help) from None
 
     def of_index(self, uuid: str) -> Path:

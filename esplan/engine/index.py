@@ -84,9 +84,9 @@ class Index:
         return self.mapping.settings
 
     def shards_for(self, routings: Iterable[str] | None) -> list[Shard]:
-        return (
-            [self.shards[number] for number in self.router.shards_of(routings)] if routings else self.shards
-        )
+        if routings:
+            return [self.shards[number] for number in self.router.shards_of(routings)]
+        return self.shards
 
     def change_mapping(self, change: Callable[[Mapping], Mapping]) -> None:
         """Replace the mapping, or the settings in it, atomically and durably."""

@@ -3,6 +3,7 @@
 from esplan.engine.search.options import SearchOptions
 from esplan.rest.messages import INDICES_OPTIONS, Request
 from esplan.runtime.errors import EsplanError
+from esplan.runtime.remembering import Forgetful
 
 SEARCH_OPTIONS = (
     f"{INDICES_OPTIONS} search_type routing preference request_cache typed_keys rest_total_hits_as_int "
@@ -10,18 +11,13 @@ SEARCH_OPTIONS = (
     "batched_reduce_size max_concurrent_shard_requests ccs_minimize_roundtrips"  # These change no answer.
 )
 _NAMES = frozenset(f"{SEARCH_OPTIONS} scroll".split())
-_REMEMBERED = 256
-_read: dict[tuple[tuple[str, str], ...], SearchOptions] = {}
+_read = Forgetful[tuple[tuple[str, str], ...], SearchOptions](256)
 
 
 def search_options(request: Request) -> SearchOptions:
     """A client sends the same parameters again and again, so they are read once."""
     given = tuple([param for param in request.params.items() if param[0] in _NAMES])
-    if (options := _read.get(given)) is None:
-        if len(_read) >= _REMEMBERED:
-            _read.clear()
-        options = _read[given] = _parsed(request)
-    return options
+    return _read.get(given) or _read.keep(given, _parsed(request))
 
 
 def _parsed(request: Request) -> SearchOptions:

@@ -45,11 +45,9 @@ class SizedCache(Generic[T]):
                 return
             self._entries[key] = value, size, account
             self._room -= size
-            account.stored, account.entries, account.bytes = (
-                account.stored + 1,
-                account.entries + 1,
-                account.bytes + size,
-            )
+            account.stored += 1
+            account.entries += 1
+            account.bytes += size
             while self._room < 0:
                 self._drop(next(iter(self._entries))).evictions += 1
 

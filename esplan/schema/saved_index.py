@@ -65,11 +65,9 @@ def find_definitions(json: Any, name: str | None = None, at: JsonPath = ()) -> l
 
 def definition_of(json: Any) -> IndexDefinition:
     """The one index that `json` defines."""
-    return (
-        choose_definition(find_definitions(json), None)
-        if json != {}
-        else IndexDefinition(None, {}, {}, (), ())
-    )
+    if json != {}:
+        return choose_definition(find_definitions(json), None)
+    return IndexDefinition(None, {}, {}, (), ())
 
 
 def mapping_of(json: Any) -> Mapping:

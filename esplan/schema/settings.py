@@ -130,11 +130,9 @@ class IndexSettings:
         }
 
     def _check_routing(self) -> None:
-        shards, routing, partition = (
-            self.number_of_shards,
-            self["number_of_routing_shards"],
-            self["routing_partition_size"],
-        )
+        shards = self.number_of_shards
+        routing = self["number_of_routing_shards"]
+        partition = self["routing_partition_size"]
         if self["mode"] == "lookup" and shards != 1:
             raise EsplanError(
                 f"index with [lookup] mode must have [index.number_of_shards] set to 1; provided {shards}"

@@ -128,10 +128,8 @@ class Postings:
             return PostingLists(doc_freq, rows, freqs, np.empty(0, np.int32))
         wide = wide.repeat(freqs)
         merged = np.empty(len(wide), np.int32)
-        merged[~wide], merged[wide] = (
-            narrow,
-            self.wide_positions[self.wide_start[low] : self.wide_start[high]],
-        )
+        merged[~wide] = narrow
+        merged[wide] = self.wide_positions[self.wide_start[low] : self.wide_start[high]]
         return PostingLists(doc_freq, rows, freqs, merged)
 
     def _dense_row(self, term: int) -> int:

@@ -129,10 +129,8 @@ class PostingsWriter:
         )
         by_norm = (by_norm * _ROUND_DOWN).astype(np.float32)
         damping = np.empty(len(lists.rows) + 1, np.float32)  # `reduceat` reads the element at the last bound.
-        damping[:-1], damping[-1] = (
-            by_norm.take(facts.norms.take(lists.rows) if len(facts.norms) else 1),
-            np.inf,
-        )
+        damping[:-1] = by_norm.take(facts.norms.take(lists.rows) if len(facts.norms) else 1)
+        damping[-1] = np.inf
         np.divide(damping[:-1], lists.freqs, out=damping[:-1], dtype=np.float32)
         least: F32 = np.minimum.reduceat(damping, bounds.ravel()).reshape(bounds.shape)[:, :-1]
         least[bounds[:, 1:] == bounds[:, :-1]] = np.inf

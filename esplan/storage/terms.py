@@ -111,11 +111,9 @@ class Terms:
 
     def subset(self, ordinals: Array) -> Terms:
         """The terms at `ordinals`, which ascend."""
-        return (
-            self
-            if len(ordinals) == len(self)
-            else self.from_arrays(*gather(self.blob, self.starts, ordinals))
-        )
+        if len(ordinals) == len(self):
+            return self
+        return self.from_arrays(*gather(self.blob, self.starts, ordinals))
 
 
 def _words(blob: U8) -> Array:

@@ -159,9 +159,9 @@ class Sampler(Random):
         if field in _DATE_FIELDS and self.chance(0.5):
             forms = [f"{low[:19]}||/d", f"{low[:19]}||+1M/w", high[:10], "now-3y/M"]
             return {end: self.choice(forms) for end in bounds} | self.some(time_zone=self.choice(_ZONES))
-        return (
-            {end: at + 0.5 for end, at in bounds.items()} if field == "count" and self.chance(0.3) else bounds
-        )
+        if field == "count" and self.chance(0.3):
+            return {end: at + 0.5 for end, at in bounds.items()}
+        return bounds
 
     def query_string(self) -> str:
         clauses = ["kind:(a OR ab)", "tags:A", "count:[-3 TO 5}", "price:>=2.5", "open:true", "_exists_:tags"]

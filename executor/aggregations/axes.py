@@ -21,6 +21,7 @@ from esplan.runtime.arrays import I32, I64, U64, Array, Bools, frozen
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.patience import spend
 from esplan.runtime.ragged import changes
+from esplan.runtime.remembering import Forgetful
 from esplan.storage.column import Column
 from esplan.storage.terms import Terms
 
@@ -39,7 +40,7 @@ class Lookup:
 
     column: Column
     table: I32
-    running_counts: dict[tuple[Axis, ...], I32 | None] = field(default_factory=dict)
+    running_counts: Forgetful[tuple[Axis, ...], I32 | None] = field(default_factory=lambda: Forgetful(3))
     uses: Iterator[int] = field(default_factory=count)
 
     @cached_property

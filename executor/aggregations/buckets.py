@@ -173,9 +173,9 @@ class BucketAggregator(Aggregator[M]):
         lists = grouped.partition(buckets, parents, size)
         if self.node.pipelines:
             lists = [run_pipelines(self.node.pipelines, each) for each in lists]
-        return (
-            [{self.label(bucket): bucket for bucket in each} for each in lists] if self.node.keyed else lists
-        )
+        if self.node.keyed:
+            return [{self.label(bucket): bucket for bucket in each} for each in lists]
+        return lists
 
     def finish_chosen(
         self, buckets: list[Json], merged: Merged, chosen: I64, size: int, reduction: Reduction

@@ -1,6 +1,5 @@
 """Buckets as JSON."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -9,35 +8,24 @@ import orjson
 from esplan.planner.aggregations.sources import Format
 from esplan.runtime.arrays import Array
 from esplan.runtime.json import Json
+from esplan.runtime.remembering import Remembered
 
-_REMEMBERED = 20_000  # Keys, for each of a few formats.
-
-
-class _Memo(dict[Any, Any]):
-    """Printing a date takes microseconds, and a dashboard asks for the same ones again and again."""
-
-    def __init__(self, make: Callable[[Any], Any]) -> None:
-        self.make = make
-
-    def __missing__(self, key: Any) -> Any:
-        if len(self) >= _REMEMBERED:
-            self.clear()
-        made = self[key] = self.make(key)
-        return made
+# Printing a date takes microseconds, and a dashboard asks for the same ones again and again.
+_REMEMBERED = 20_000
 
 
 @lru_cache(maxsize=16)
-def _texts(format: Format) -> _Memo:
-    return _Memo(format.text)
+def _texts(format: Format) -> dict[Any, str]:
+    return Remembered(format.text, _REMEMBERED)
 
 
 @lru_cache(maxsize=16)
-def _templates(format: Format) -> _Memo:
+def _templates(format: Format) -> dict[int, bytes]:
     def template(key: int) -> bytes:
         head = orjson.dumps({"key_as_string": format.text(key), "key": key})
         return head[:-1].replace(b"%", b"%%") + b',"doc_count":%d}'
 
-    return _Memo(template)
+    return Remembered(template, _REMEMBERED)
 
 
 def keyed_buckets(keys: list[Any], counts: Array, format: Format) -> list[Json]:

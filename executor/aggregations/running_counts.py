@@ -17,7 +17,6 @@ from esplan.runtime.patience import spend
 
 FEWEST_BLOCKS = 8  # Finding the run costs about as much as reading this many windows.
 _ROWS_A_CELL = 2  # A block has at least this many, so a table takes at most two bytes a row.
-_KEPT_TABLES = 3  # For each first axis.
 
 
 def take_run(bits: U64, axes: Sequence[Axis], leaf: int, counts: I64) -> U64:
@@ -45,10 +44,7 @@ def take_run(bits: U64, axes: Sequence[Axis], leaf: int, counts: I64) -> U64:
 def _table(axes: Sequence[Axis], leaf: int, block_rows: int) -> I32 | None:
     kept, inner = axes[0].lookups[leaf].running_counts, tuple(axes[1:])
     if inner not in kept:
-        if len(kept) >= _KEPT_TABLES:
-            kept.clear()
-        kept[inner] = None
-        return None
+        return kept.keep(inner, None)
     if (table := kept.get(inner)) is None:
         table = kept[inner] = _count_blocks(axes, leaf, block_rows)
     return table

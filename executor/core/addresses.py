@@ -10,6 +10,7 @@ import numpy as np
 from esplan.executor.core.layout import ABSENT, TERM_PLACE, Memory
 from esplan.runtime.arrays import Array
 from esplan.runtime.ragged import changes, lengths_of
+from esplan.runtime.remembering import Forgetful
 from esplan.storage.postings import WIDE, Postings
 from esplan.storage.segment import Segment
 
@@ -74,17 +75,15 @@ class FieldAddresses:
         at = self._at
         self._wide = at["wide_keys"], len(postings.wide_keys), at["wide_start"], at["wide_positions"]
         self._nowhere = _nowhere(at["norms"])
-        self._places: dict[str, TermPlace] = {}
+        self._places = Forgetful[str, TermPlace](min(REMEMBERED_TERMS, 2 * len(postings.terms) + 16))
 
     def place(self, text: str) -> TermPlace:
         place = self._places.get(text)
         if place is None:
-            if len(self._places) >= REMEMBERED_TERMS:
-                self._places.clear()
             ordinal = self.postings.terms.find(text.encode(errors="replace"))
             place = self._locate(ordinal) if ordinal >= 0 else self._nowhere
             if len(text) <= 256:
-                self._places[text] = place
+                self._places.keep(text, place)
         return place
 
     def _locate(self, ordinal: int) -> TermPlace:

@@ -245,10 +245,8 @@ def _superset(plan: Operator) -> Operator:
     if not _may_fail(plan):
         return plan
     if isinstance(plan, physical.Combine):
-        filters, optional = (
-            tuple(map(_superset, plan.must + plan.filter)),
-            tuple(map(_superset, plan.optional)),
-        )
+        filters = tuple(map(_superset, plan.must + plan.filter))
+        optional = tuple(map(_superset, plan.optional))
         excluded = tuple([clause for clause in plan.excluded if not _may_fail(clause)])
         return physical.Combine(plan.query, plan.cost, (), filters, optional, excluded, plan.min_optional)
     only_rescores = hasattr(plan.query, "may_fail") and hasattr(plan.query, "query")

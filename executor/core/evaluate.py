@@ -150,11 +150,9 @@ def _rescore(scratch: Scratch, step: Any) -> None:
     """TOTAL, BEST and SCALE. Sums are made in float64 and rounded once, as Lucene's scorers do."""
     op, x, y = step["op"], np.float64(step["x"]), np.float64(step["y"])
     source, target = scratch.bits[step["source"]], scratch.bits[step["target"]]
-    scores, sums, best = (
-        scratch.scores[step["target"]],
-        scratch.sums[step["source"]],
-        scratch.scores[step["source"]],
-    )
+    scores = scratch.scores[step["target"]]
+    sums = scratch.sums[step["source"]]
+    best = scratch.scores[step["source"]]
     for word in range(len(target)):
         bits = target[word] if op == layout.SCALE else target[word] & source[word]
         while bits:

@@ -122,10 +122,8 @@ def _visit_windows(
 ) -> tuple[int, int, int, int]:
     for index in range(len(program.terms)):
         find_windows(memory, program.terms[index], scratch.first_posting[index])
-    wants_scores, best_first = (
-        len(job.heap) > 0,
-        _queue_windows(memory, program, job, scratch, ceilings, queue),
-    )
+    wants_scores = len(job.heap) > 0
+    best_first = _queue_windows(memory, program, job, scratch, ceilings, queue)
     counted, written, entered, scored = 0, 0, 0, 0
     for turn in range(len(queue)):
         best_key = -int(_pop(queue[: len(queue) - turn]) if best_first else queue[turn])

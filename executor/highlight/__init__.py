@@ -86,10 +86,8 @@ def _conditions_met(field: FieldPlan, searcher: Searcher, docs: Sequence[int] | 
 def _check_length(field: FieldPlan, texts: list[str], searcher: Searcher, doc: int) -> None:
     length = sum(map(len, texts)) + len(texts) - 1
     spend(length * _STEPS_PER_CHARACTER)
-    limit, own_limit = (
-        searcher.mapping.settings["highlight.max_analyzed_offset"],
-        field.style.max_analyzed_offset,
-    )
+    limit = searcher.mapping.settings["highlight.max_analyzed_offset"]
+    own_limit = field.style.max_analyzed_offset
     if length <= limit or (own_limit is not None and own_limit <= limit):
         return
     options = field.field.options

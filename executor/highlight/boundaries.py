@@ -8,7 +8,7 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from itertools import accumulate
 
-from esplan.schema.analysis.scanner import Lazy
+from esplan.schema.analysis.scanner import by_character
 
 _SENTENCE_CHARS = {
     **dict.fromkeys("\t\r\f\n\u2028", " "),
@@ -71,8 +71,8 @@ def _word_class(char: str) -> str:
     return "i" if is_kanji else _class_of(char, _WORD_CHARS, _WORD_CATEGORIES)
 
 
-_SENTENCE_CLASSES = Lazy(lambda char: _class_of(char, _SENTENCE_CHARS, _SENTENCE_CATEGORIES))
-_WORD_CLASSES = Lazy(_word_class)
+_SENTENCE_CLASSES = by_character(lambda char: _class_of(char, _SENTENCE_CHARS, _SENTENCE_CATEGORIES))
+_WORD_CLASSES = by_character(_word_class)
 
 
 class Boundaries:

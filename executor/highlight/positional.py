@@ -82,10 +82,8 @@ def _windows(slots: list[list[Token]], positions: Sequence[int]) -> Iterator[_Wi
         moving = twice[0] if twice else shifts.index(min(shifts))
         held[moving] += 1
         if not twice:
-            width, following = (
-                max(shifts) - shifts.pop(moving),
-                slots[moving][held[moving] : held[moving] + 1],
-            )
+            width = max(shifts) - shifts.pop(moving)
+            following = slots[moving][held[moving] : held[moving] + 1]
             tighter = following and shifts and following[0].position - positions[moving] <= min(shifts)
             yield _Window(tokens, width, not tighter)
 

@@ -35,10 +35,8 @@ def _norms(query: CombinedTerm, segment: Segment, rows: I32) -> U8:
         if (postings := segment.postings.get(field)) and len(postings.norms):
             lengths += (np.float32(weight) * _LENGTHS).take(postings.norms.take(rows))
     rounded = np.clip(lengths + 0.5, 1, 1 << 30).astype(np.int32)
-    longest = int(rounded.max(initial=0))
-    return (
-        norms.encode(np.arange(longest + 1)).take(rounded) if longest < len(rows) else norms.encode(rounded)
-    )
+    most = int(rounded.max(initial=0))
+    return norms.encode(np.arange(most + 1)).take(rounded) if most < len(rows) else norms.encode(rounded)
 
 
 @compute.register

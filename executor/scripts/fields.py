@@ -25,7 +25,7 @@ def script_field(
     except EsplanError:
         if not ignore_failure:
             raise
-        return (
-            [None] if len(rows) == 1 else [script_field(script, searcher, leaf, [r], True)[0] for r in rows]
-        )
+        if len(rows) == 1:
+            return [None]
+        return [script_field(script, searcher, leaf, [r], True)[0] for r in rows]
     return [result if isinstance(result, list) else [result] for result in results]

@@ -229,11 +229,9 @@ class _Builder(Transformer[Token, Any]):
         return s.Literal(_at(token), "boolean", token == "true")
 
     def name(self, name: Token, arguments: Any) -> s.Name | s.Static:
-        return (
-            s.Name(_at(name), str(name))
-            if arguments is None
-            else s.Static(_at(name), "", str(name), arguments)
-        )
+        if arguments is None:
+            return s.Name(_at(name), str(name))
+        return s.Static(_at(name), "", str(name), arguments)
 
     def static_member(self, owner: Token, dot: Token, name: Token, arguments: Any) -> s.Static:
         return s.Static(_at(dot), _type_name(owner), str(name), arguments)

@@ -110,11 +110,9 @@ class FieldQuery(QueryModel):
 
     @staticmethod
     def renamed(options: Json, old: str, new: str) -> Json:
-        return (
-            {new if key == old else key: value for key, value in options.items()}
-            if old in options
-            else options
-        )
+        if old in options:
+            return {new if key == old else key: value for key, value in options.items()}
+        return options
 
     @classmethod
     def _not_one_field(cls, body: Json) -> EsplanError:

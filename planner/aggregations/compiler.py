@@ -17,6 +17,7 @@ from esplan.planner.context import Context
 from esplan.planner.tree import Query
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
+from esplan.runtime.remembering import Forgetful
 from esplan.schema.mapping import Mapping
 
 M = TypeVar("M", bound=AggregationModel)
@@ -25,7 +26,7 @@ Compile = Callable[[M, "Site"], Node]
 KEPT_PLANS = 256  # For each mapping.
 _LONGEST_KEPT = 4096
 
-_plans: WeakKeyDictionary[Mapping, dict[bytes, AggregationsPlan]] = WeakKeyDictionary()
+_plans: WeakKeyDictionary[Mapping, Forgetful[bytes, AggregationsPlan]] = WeakKeyDictionary()
 _functions: dict[type[AggregationModel], Compile[Any]] = {}
 
 
@@ -145,16 +146,14 @@ def compile_aggregations(
     """
     body = ctx.body if isinstance(ctx.body, dict) else {}
     key = "aggregations" if "aggregations" in body else "aggs"
-    text, plans = _as_text(body.get(key)), _plans.setdefault(ctx.mapping, {})
+    text, plans = _as_text(body.get(key)), _plans.setdefault(ctx.mapping, Forgetful(KEPT_PLANS))
     if plan := plans.get(text):
         return plan
     outer, ctx.steps, used_now, ctx.uses_now, clauses = ctx.steps, (key,), ctx.uses_now, False, ctx.clauses
     try:
         plan = Siblings(ctx, Search(query, fields), definitions, ()).compile()
         if text and not ctx.uses_now and ctx.clauses == clauses:
-            if len(plans) >= KEPT_PLANS:
-                plans.clear()
-            plans[text] = plan
+            plans.keep(text, plan)
         return plan
     finally:
         ctx.steps, ctx.uses_now = outer, used_now or ctx.uses_now

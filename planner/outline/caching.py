@@ -29,6 +29,6 @@ def cache_verdict(filter: Query, *, fleeting: bool) -> tuple[bool, str]:
     if not all(map(depends_on_segment_alone, filter.walk())):
         return False, "its matches depend on a script, or on more than one segment"
     uses = uses_before_caching(filter)
-    return (
-        (False, "the index is as quick as the cache") if uses is None else (True, f"kept after {uses} uses")
-    )
+    if uses is None:
+        return (False, "the index is as quick as the cache")
+    return (True, f"kept after {uses} uses")

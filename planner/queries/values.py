@@ -164,9 +164,9 @@ def _has_value(field: FieldType, ctx: Context) -> Query:
     if field.name in ("_id", "_seq_no", "_version"):
         return MatchAll()
     if field.kind == "constant":
-        return (
-            MatchAll() if constant_of(field, ctx) is not None else MatchNone(f"[{field.name}] has no value")
-        )
+        if constant_of(field, ctx) is not None:
+            return MatchAll()
+        return MatchNone(f"[{field.name}] has no value")
     if field.name == "_source":
         raise EsplanError(
             "The _source field is not searchable", "query_shard_exception", code="not-searchable"

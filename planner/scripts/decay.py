@@ -15,9 +15,9 @@ def curve_constant(shape: str, scale: Any, decay: Any) -> Any:
 def decayed(shape: str, distance: Any, constant: Any) -> Any:
     if shape == "gauss":
         return np.exp(0.5 * distance**2 / constant)
-    return (
-        np.exp(constant * distance) if shape == "exp" else np.maximum(0.0, (constant - distance) / constant)
-    )
+    if shape == "exp":
+        return np.exp(constant * distance)
+    return np.maximum(0.0, (constant - distance) / constant)
 
 
 def beyond(offset: Any, distance: Any) -> Any:

@@ -90,11 +90,9 @@ class Scope:
                 return "boolean"
             case s.Binary(left=left, right=right) | s.Conditional(then=left, otherwise=right):
                 types = self.static_type(left), self.static_type(right)
-                return (
-                    types[0]
-                    if isinstance(node, s.Conditional) and len(set(types)) == 1
-                    else _promoted(*types)
-                )
+                if isinstance(node, s.Conditional) and len(set(types)) == 1:
+                    return types[0]
+                return _promoted(*types)
             case s.Static(owner="Math" | "StrictMath", name=name):
                 return "long" if name == "round" else "double"
             case s.Static(owner="", name=name, arguments=tuple(given)) if (name, len(given)) in self.routines:

@@ -143,9 +143,9 @@ class FieldMatcher:
     def _unanalysed(self, text: str, mode: Mode) -> Query:
         if mode == "phrase_prefix":
             return self.phrase_prefix(Line(((text,),), (0,)), 0)
-        return (
-            self.prefix(text) if mode == "bool_prefix" and self.field.kind == "keyword" else self.term(text)
-        )
+        if mode == "bool_prefix" and self.field.kind == "keyword":
+            return self.prefix(text)
+        return self.term(text)
 
     def _line(self, line: Line, mode: Mode, all_required: bool, slop: int) -> Query:
         slots = line.slots

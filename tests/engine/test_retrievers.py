@@ -112,10 +112,8 @@ def test_highlights_names_and_inner_hits_come_from_the_children(index):
     notes = {"nested": {"path": "notes", "query": {"match_all": {}}, "inner_hits": {}}}
     query = {"bool": {"must": {"match": {"text": {"query": "owl", "_name": "bird"}}}, "filter": notes}}
     children = [{"standard": {"query": query, "_name": "words"}}, {"knn": NEAR["knn"] | {"_name": "meaning"}}]
-    found, near = (
-        hits(index, {"rrf": {"retrievers": children}}, highlight={"fields": {"text": {}}}),
-        scores(index, NEAR),
-    )
+    found = hits(index, {"rrf": {"retrievers": children}}, highlight={"fields": {"text": {}}})
+    near = scores(index, NEAR)
     assert len(found) == 10
     for hit in found:
         has_owl = "owl" in hit["_source"]["text"]

@@ -121,10 +121,8 @@ def test_every_snapshot_is_consistent_while_threads_write(tmp_path):
 def test_a_full_disk_fails_that_write_alone(tmp_path):
     with open_engine(tmp_path / "data") as engine:
         write(engine, "index", "before", {"text": "short"})
-        limits, handler = (
-            resource.getrlimit(resource.RLIMIT_FSIZE),
-            signal.signal(signal.SIGXFSZ, signal.SIG_IGN),
-        )
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
         try:
             (failed,) = send(engine, {"index": {"_id": "long"}}, {"text": "long " * 1000})

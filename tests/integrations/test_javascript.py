@@ -39,10 +39,8 @@ def test_elasticdump_round_trip(engine, url, tmp_path):
     books = engine.create_index("books", mappings=mappings, settings=settings, aliases={"library": {}})
     books.bulk(({"_id": n, "_routing": n % 3, "title": f"路由 {n}"} for n in range(250)), refresh=True)
     before = contents(books)
-    elasticdump, kinds = (
-        Path(os.environ["NODE_PATH"], ".bin", "elasticdump"),
-        ("settings", "mapping", "data", "alias"),
-    )
+    elasticdump = Path(os.environ["NODE_PATH"], ".bin", "elasticdump")
+    kinds = ("settings", "mapping", "data", "alias")
     for kind in kinds:
         subprocess.check_call(
             [elasticdump, f"--input={url}/books", f"--output={tmp_path / kind}", f"--type={kind}"]

@@ -91,10 +91,8 @@ def measure(run: Run) -> Iterator[Table]:
                 peer, own = in_turns(
                     sends, [_request(shape, draw) for _ in range(run.options.requests)], essence
                 )
-                means, ratio = (
-                    (milliseconds(peer.mean), milliseconds(own.mean)),
-                    table.ratio(peer.mean / own.mean),
-                )
+                means = (milliseconds(peer.mean), milliseconds(own.mean))
+                ratio = table.ratio(peer.mean / own.mean)
                 table.add(f"{name}, {label}", *means, ratio, run.verdict([(own, peer)], TOLERANCE))
     yield table
 

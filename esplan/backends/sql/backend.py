@@ -143,10 +143,8 @@ def _id_column(columns: Sequence[Column], id: str | None) -> Column | None:
 
 def _fill(grouping: Grouping, run: Run) -> None:
     purpose, sql, parameters = grouping.statement()
-    rows, keys = (
-        run(f"SELECT * FROM ({sql}) AS _capped LIMIT {MAX_GROUPS + 1}", parameters),
-        len(grouping.keys),
-    )
+    rows = run(f"SELECT * FROM ({sql}) AS _capped LIMIT {MAX_GROUPS + 1}", parameters)
+    keys = len(grouping.keys)
     if len(rows) > MAX_GROUPS:
         help = "narrow the query, use a wider interval, or page with `composite`"
         reason = f"{purpose} has more than [{MAX_GROUPS}] groups"

@@ -55,10 +55,8 @@ def _none(node: tree.MatchNone, target: Target) -> str:
 
 @condition.register
 def _terms(node: tree.Term | tree.TermSet, target: Target) -> str:
-    values, texts = (
-        target.values(node.field, node),
-        [node.text] if isinstance(node, tree.Term) else node.texts,
-    )
+    values = target.values(node.field, node)
+    texts = [node.text] if isinstance(node, tree.Term) else node.texts
     return values.among(
         [int(text == "T") if values.field.kind == "boolean" else text.encode() for text in texts]
     )

@@ -48,10 +48,8 @@ class _TermsPlan:
             ordered(key if each.path.output == "_key" else "doc_count", each.descending)
             for each in self._node.order
         )
-        of_all, place = (
-            f"SUM(doc_count) OVER ({partition})",
-            f"ROW_NUMBER() OVER ({partition}ORDER BY {order})",
-        )
+        of_all = f"SUM(doc_count) OVER ({partition})"
+        place = f"ROW_NUMBER() OVER ({partition}ORDER BY {order})"
         ranked = f"SELECT *, {of_all} AS of_all, {place} AS place FROM (\n{sql}\n) AS _groups"
         thresholds = self._node.thresholds
         # Terms past `size` only matter to the figures that say what was left out.

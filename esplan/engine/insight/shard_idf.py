@@ -23,10 +23,8 @@ def lint_with_data(inquiry: Inquiry, rules: Sequence[Rule] = (rule,)) -> list[Di
     term = max(spreads, key=lambda term: max(spreads[term]) - min(spreads[term]), default=None)
     if term is None or max(spreads[term]) == min(spreads[term]):
         return []
-    local, shared = (
-        _ranking(inquiry),
-        _ranking(replace(inquiry, options=inquiry.options._replace(search_type=DFS))),
-    )
+    local = _ranking(inquiry)
+    shared = _ranking(replace(inquiry, options=inquiry.options._replace(search_type=DFS)))
     first = next((rank for rank, (a, b) in enumerate(zip(local, shared, strict=False)) if a != b), None)
     if first is None:
         return []

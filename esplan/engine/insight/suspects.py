@@ -101,9 +101,9 @@ class Suspect:
 def _tokens(field: FieldType, source: Json, wanted: Sequence[str], positions: bool) -> str:
     texts = field_texts(field, source)
     if not texts:
-        return (
-            f"no value within ignore_above ({field.ignore_above})" if field.kind == "keyword" else "no value"
-        )
+        if field.kind == "keyword":
+            return f"no value within ignore_above ({field.ignore_above})"
+        return "no value"
     tokens = indexing_analyzer(field).tokens_of_values(texts, field.position_increment_gap)
     terms = list(dict.fromkeys(token.term for token in tokens))
     kept = terms if len(terms) <= TOKENS_SHOWN else _nearest(terms, wanted)

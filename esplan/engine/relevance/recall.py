@@ -91,10 +91,8 @@ def measure_recall(samples: Sequence[Sample], sweep: Sequence[int] = SWEEP) -> R
         return Measurement(candidates, fmean(shares), median(nanos), fmean(compared))
 
     least = min(query.k for sample in samples for query in sample.queries.values())
-    as_written, swept = (
-        measure(None),
-        [measure(each) for each in sorted({max(each, least) for each in sweep})],
-    )
+    as_written = measure(None)
+    swept = [measure(each) for each in sorted({max(each, least) for each in sweep})]
     exact = measure(_EVERY_VECTOR)._replace(num_candidates=None)
     return RecallReport(len(samples), as_written, swept, exact, list(_findings(samples, as_written, swept)))
 

@@ -69,11 +69,9 @@ def empty_response(total: Any = None, max_score: Any = None) -> Json:
 def total_of(count: int, count_up_to: int, as_int: bool) -> Any:
     if count_up_to == TRACK_NO_HITS:
         return -1 if as_int else None
-    return (
-        count
-        if as_int
-        else {"value": min(count, count_up_to), "relation": "gte" if count > count_up_to else "eq"}
-    )
+    if as_int:
+        return count
+    return {"value": min(count, count_up_to), "relation": "gte" if count > count_up_to else "eq"}
 
 
 def _reduce(
@@ -94,10 +92,8 @@ def _reduce(
     if compiled.aggregations:
         from esplan.executor.aggregations import reduce
 
-        partials, most = (
-            [result.aggregations for result in results],
-            fleet.engine.settings["search.max_buckets"],
-        )
+        partials = [result.aggregations for result in results]
+        most = fleet.engine.settings["search.max_buckets"]
         response["aggregations"] = reduce(
             compiled.aggregations, partials, options.typed_keys, most, options.total_as_int
         )

@@ -71,10 +71,8 @@ class ReciprocalRanks(Fusion):
             if part is None:
                 details.append(no_match(f"rrf score: [0], result not found in {self._source(child)}"))
                 continue
-            share, factor = (
-                weight * self.figures[child][rank - 1],
-                "" if weight == 1 else f"{java_float(weight)} * ",
-            )
+            share = weight * self.figures[child][rank - 1]
+            factor = "" if weight == 1 else f"{java_float(weight)} * "
             description = (
                 f"rrf score: [{java_float(share)}], for rank [{rank}] in {self._source(child)} "
                 f"computed as [{factor}1 / ({rank} + {constant})], for matching query with score"
@@ -96,11 +94,9 @@ class LinearCombination(Fusion):
             spread = scores.max() - scores.min()
             return (scores - scores.min()) / spread if spread >= SAME_SCORES else np.ones_like(scores)
         length = np.sqrt(np.square(scores, dtype=np.float64).sum())
-        return (
-            (scores / length).astype(np.float32)
-            if normalizer == "l2_norm" and length >= SAME_SCORES
-            else scores
-        )
+        if normalizer == "l2_norm" and length >= SAME_SCORES:
+            scores = (scores / length).astype(np.float32)
+        return scores
 
     def explain(self, hit: Hit, parts: Sequence[Explanation | None]) -> Explanation:
         key, details = (hit.place, hit.doc), []

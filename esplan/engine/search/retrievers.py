@@ -179,10 +179,8 @@ class _Retrieval:
         (child,) = children
         if not plan.rescorers:
             return child.hits, partial(_explain_among, child)
-        fleet, groups = (
-            self._fleet.running(lambda compiled: compiled),
-            phases.by_place(child.hits[: plan.window]),
-        )
+        fleet = self._fleet.running(lambda compiled: compiled)
+        groups = phases.by_place(child.hits[: plan.window])
         rescorers = {
             place: _plan_at(path, search.compiled).rescorers for place, search in fleet.searches.items()
         }

@@ -115,10 +115,8 @@ def put_settings(request: Request) -> Json:
 
 @route("PUT DELETE", "/{index}/_block/{block}", params=_CHANGE)
 def set_block(request: Request) -> Json:
-    block, blocked = (
-        request.choice("block", "write", "read", "read_only", "metadata"),
-        request.method == "PUT",
-    )
+    block = request.choice("block", "write", "read", "read_only", "metadata")
+    blocked = request.method == "PUT"
     entries = request.entries(_OPEN)
     administration.put_settings(request.engine, entries, {f"blocks.{block}": blocked or None})
     indices = [{"name": entry.index.name, "blocked" if blocked else "unblocked": True} for entry in entries]

@@ -111,10 +111,8 @@ def explain(request: Request) -> Reply:
     params=f"{INDICES_OPTIONS} {QUERY_PARAMS} explain rewrite all_shards",
 )
 def validate_query(request: Request) -> Json:
-    targets, flags = (
-        request.targets(),
-        {name: request.flag(name) for name in ("explain", "rewrite", "all_shards")},
-    )
+    targets = request.targets()
+    flags = {name: request.flag(name) for name in ("explain", "rewrite", "all_shards")}
     try:
         body = request.json() or query_string(request)
     except EsplanError as error:

@@ -60,10 +60,8 @@ def node_stats(request: Request) -> Json:
 @route("GET", "/_cluster/stats", params="timeout")
 def cluster_stats(request: Request) -> Json:
     engine, entries = request.engine, request.entries(EVERYTHING)
-    totals, report = (
-        _sum(shard_stats(shard) for entry in entries for shard in entry.index.shards),
-        health(entries),
-    )
+    totals = _sum(shard_stats(shard) for entry in entries for shard in entry.index.shards)
+    report = health(entries)
     shards = {"total": report["active_shards"], "primaries": report["active_shards"]}
     held = {section: totals.get(section, {}) for section in ("docs", "store", "segments")}
     return {

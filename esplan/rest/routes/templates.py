@@ -119,8 +119,6 @@ def _listed(request: Request, kind: str, existing: Mapping[str, Json]) -> Reply:
 def _shown(request: Request, template: Json) -> Json:
     if "template" in template:
         return template | {"template": _shown(request, template["template"])}
-    return (
-        template | {"settings": request.shown_settings(template["settings"])}
-        if "settings" in template
-        else template
-    )
+    if "settings" in template:
+        return template | {"settings": request.shown_settings(template["settings"])}
+    return template

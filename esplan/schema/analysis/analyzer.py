@@ -8,25 +8,13 @@ from functools import cached_property
 from itertools import chain
 
 from esplan.runtime.patience import PYTHON_STEP, spend
+from esplan.runtime.remembering import Remembered
 from esplan.schema.analysis.scanner import Scanner
 from esplan.schema.analysis.tokens import LOWERCASE, CharFilter, Filter, Stream, Token, Tokenizer
 
 _REMEMBERED_WORDS = 50_000
 _SHORT_TEXT = 1_000
 _FEW_TERMS = 8  # Up to this many, searching a text for each is quicker than tokenizing it.
-
-
-class _TermsOfWord(dict[str, tuple[str, ...]]):
-    """What local filters make of each word, remembered."""
-
-    def __init__(self, filters: Sequence[Filter]) -> None:
-        self.filters = filters
-
-    def __missing__(self, word: str) -> tuple[str, ...]:
-        if len(self) >= _REMEMBERED_WORDS:
-            self.clear()
-        self[word] = terms = tuple(token.term for token in filter_words([word], self.filters))
-        return terms
 
 
 def filter_words(words: Sequence[str], filters: Iterable[Filter]) -> list[Token]:
@@ -150,7 +138,10 @@ class Analyzer:
     @cached_property
     def terms_of_word(self) -> dict[str, tuple[str, ...]]:
         """The terms that any word of `scanner` becomes."""
-        return _TermsOfWord(self.filters)
+        filters = self.filters
+        return Remembered(
+            lambda word: tuple([token.term for token in filter_words([word], filters)]), _REMEMBERED_WORDS
+        )
 
     @cached_property
     def _only_lowercases(self) -> bool:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from esplan.schema.analysis.scanner import Lazy
+from esplan.schema.analysis.scanner import by_character
 
 # "LATIN SMALL LETTER O WITH STROKE" and the like give the letter away by name.
 _NAMED = re.compile(
@@ -42,7 +42,7 @@ def _fold(char: str) -> str:
     return plain if _BY_DECOMPOSITION.match(char) and plain.isascii() else char
 
 
-_FOLDED = Lazy(_fold)
+_FOLDED = by_character(_fold)
 
 
 def fold_to_ascii(term: str) -> str:

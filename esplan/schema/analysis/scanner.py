@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from esplan.runtime.kernel import kernel
+from esplan.runtime.remembering import Remembered
 from esplan.schema.analysis.tokens import Token
 
 if TYPE_CHECKING:
@@ -22,15 +24,9 @@ CONTINUATION = KINDS - 1  # The later bytes of a character leave the state as it
 _ONLY_LETTERS = "".join(char if char.isalpha() else " " for char in map(chr, range(128)))
 
 
-class Lazy(dict[int, Any]):
+def by_character(entry: Callable[[str], Any]) -> dict[int, Any]:
     """A table for `str.translate` that works out each code point's entry on first sight."""
-
-    def __init__(self, entry: Callable[[str], Any]) -> None:
-        self.entry = entry
-
-    def __missing__(self, point: int) -> Any:
-        self[point] = found = self.entry(chr(point))
-        return found
+    return Remembered(lambda point: entry(chr(point)), sys.maxunicode)
 
 
 class Automaton:
@@ -47,7 +43,7 @@ class Automaton:
         rules: Mapping[str, Sequence[tuple[str, str]]],
         accepts: Mapping[str, str],
     ) -> None:
-        self.kinds = Lazy(lambda char: kinds.index(kind_of(char)) + KINDS * (char > "\uffff"))
+        self.kinds = by_character(lambda char: kinds.index(kind_of(char)) + KINDS * (char > "\uffff"))
         self.types = ["", *accepts.values()]
         states: list[frozenset[str]] = [frozenset(), frozenset(["start"])]
         moves = bytearray()

@@ -232,11 +232,9 @@ class Walker:
         if type(value) is list and (whole := rules.choose_for_array(path, template_name)):
             return whole
         choice = rules.choose(path, first, parent.dynamic, template_name)
-        return (
-            Choice({"type": "dense_vector"}, whole=True)
-            if choice == Choice({"type": "float"}) and _is_vector(value)
-            else choice
-        )
+        if choice == Choice({"type": "float"}) and _is_vector(value):
+            return Choice({"type": "dense_vector"}, whole=True)
+        return choice
 
 
 def ignored_fields(mapping: Mapping, source: Json) -> list[str]:

@@ -52,10 +52,8 @@ class DocCountField(IntegerField):
 
 @cache
 def _definitions() -> dict[str, tuple[type[FieldType], FieldOptions]]:
-    keyword, number = (
-        KeywordOptions.model_construct(type="keyword"),
-        NumberOptions.model_construct(type="long"),
-    )
+    keyword = KeywordOptions.model_construct(type="keyword")
+    number = NumberOptions.model_construct(type="long")
     plain = FieldOptions.model_construct(type="internal")
     return {
         "_id": (IdField, plain),

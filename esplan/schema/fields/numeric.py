@@ -166,9 +166,9 @@ class ScaledFloatField(NumberField):
         number = self.read(value)
         if number is not None and not math.isfinite(number):
             raise EsplanError(f"[scaled_float] only supports finite values, but got [{java_double(number)}]")
-        return (
-            None if number is None else math.floor(_within_long(number * self.options.scaling_factor) + 0.5)
-        )
+        if number is None:
+            return None
+        return math.floor(_within_long(number * self.options.scaling_factor) + 0.5)
 
     def _value(self, steps: int) -> float:
         return float(steps * (1 / self.options.scaling_factor))

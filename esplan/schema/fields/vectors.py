@@ -67,10 +67,8 @@ class DenseVectorField(FieldType):
 
     def query_vector(self, value: Any) -> Array:
         """A request's vector, in any encoding, with the checks that a document's gets."""
-        numbers, dims = (
-            self._decoded(value) if isinstance(value, str) else _as_float32(value),
-            self.options.dims,
-        )
+        numbers = self._decoded(value) if isinstance(value, str) else _as_float32(value)
+        dims = self.options.dims
         if dims is not None and (found := len(numbers) * self._dims_per_item) != dims:
             raise EsplanError(
                 f"The query vector has a different number of dimensions [{found}] than the document "

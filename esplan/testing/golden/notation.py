@@ -50,10 +50,8 @@ def _written(value: Any, indent: str, label: str) -> str:
     if not isinstance(value, dict | list) or (len(line) < _WIDTH and not _needs_lines(value)):
         return line
     if isinstance(value, dict):
-        brackets, items = (
-            "{}",
-            [_written(item, indent + "  ", f"{inline(key)}: ") for key, item in value.items()],
-        )
+        brackets = "{}"
+        items = [_written(item, indent + "  ", f"{inline(key)}: ") for key, item in value.items()]
     else:
         brackets, items = "[]", [_written(item, indent + "  ", "") for item in value]
     return f"{indent}{label}{brackets[0]}\n" + ",\n".join(items) + f"\n{indent}{brackets[1]}"

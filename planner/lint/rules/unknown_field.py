@@ -54,8 +54,8 @@ def suggest_field(name: str, mapping: Mapping) -> str | None:
         if field.kind != "text":
             return f"`{base}` is of type {field.type} itself: did you mean `{base}`?"
         keyword = keyword_of(field, mapping)
-        return (
-            f"did you mean `{keyword}`?" if keyword else f"add a keyword sub-field to `{base}`, and reindex"
-        )
+        if keyword:
+            return f"did you mean `{keyword}`?"
+        return f"add a keyword sub-field to `{base}`, and reindex"
     inside = [known for known in mapping.fields if known.endswith(f".{name}")]
     return did_you_mean(inside[0] if inside else name, mapping.fields)

@@ -14,6 +14,6 @@ def postgres():
 @pytest.fixture(params=["duckdb", "postgres"])
 def database(request, tmp_path):
     """Its URL."""
-    return (
-        request.getfixturevalue("postgres") if request.param == "postgres" else str(tmp_path / "test.duckdb")
-    )
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres")
+    return str(tmp_path / "test.duckdb")

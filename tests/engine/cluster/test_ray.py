@@ -193,10 +193,8 @@ def test_a_primary_that_hangs_is_replaced(engine, monkeypatch):
 
 def test_no_acknowledged_write_dies_with_a_worker_and_no_partial_answer_is_unmarked(cluster, engine):
     wait_until_green(engine)
-    index, stop = (
-        engine.create_index("lone", settings={"number_of_shards": 2, "number_of_replicas": 0}),
-        threading.Event(),
-    )
+    index = engine.create_index("lone", settings={"number_of_shards": 2, "number_of_replicas": 0})
+    stop = threading.Event()
     acknowledged, answers = {"t": [], "lone": []}, {"t": [], "lone": []}
     ours = {"query": {"exists": {"field": "serial"}}, "size": 0, "track_total_hits": True}
     point = engine.request("POST", "/t/_pit?keep_alive=5m")["id"]

@@ -150,7 +150,11 @@ def test_the_profile_names_the_shortcut(field, filtered, strategy, monkeypatch):
 def test_few_buckets_are_counted_by_their_bitsets_from_the_second_search(monkeypatch):
     monkeypatch.setattr(grid, "outruns_numpy", lambda *_: True)
     docs = [document(random.Random(seq), seq) for seq in range(5_000)]
-    shop, aggs, strategies = Shop(FIELDS, docs, batch=len(docs)), {"it": {"terms": {"field": "kind"}}}, []
+    shop, aggs, strategies = (
+        Shop(FIELDS, docs, batch=len(docs)),
+        {"it": {"terms": {"field": "kind", "size": 9}}},
+        [],
+    )
     for least in (0, 1, 2):
         chosen = {"range": {"few": {"gte": least, "lt": 10_000}}}
         response = shop.search({"aggs": aggs, "query": chosen, "profile": True})
@@ -166,10 +170,8 @@ def test_running_counts_stand_in_for_a_run_of_rows(fields, monkeypatch):
     monkeypatch.setattr(running_counts, "FEWEST_BLOCKS", 1)
     rng = random.Random(0)
     docs = [document(rng, seq) for seq in range(13_000)]
-    shop, sources = (
-        Shop(FIELDS, docs, batch=len(docs)),
-        [{name: {"terms": {"field": name, "missing_bucket": True}}} for name in fields],
-    )
+    shop = Shop(FIELDS, docs, batch=len(docs))
+    sources = [{name: {"terms": {"field": name, "missing_bucket": True}}} for name in fields]
     aggs, strategies = {"it": {"composite": {"sources": sources, "size": 200}}}, []
     for low, high in ((0, 40), (20, 115), (0, 90)):
         chosen = {"range": {"seq": {"gte": low, "lt": high}}}

@@ -218,10 +218,8 @@ def test_children_and_parents():
 
 def test_samplers():
     shop = Shop({"k": "keyword", "n": "long"}, [{"k": "ab"[n < 3], "n": n} for n in range(2000)], batch=900)
-    by_n, subs = (
-        {"script_score": {"query": {"match_all": {}}, "script": "doc['n'].value"}},
-        {"n": {"min": {"field": "n"}}},
-    )
+    by_n = {"script_score": {"query": {"match_all": {}}, "script": "doc['n'].value"}}
+    subs = {"n": {"min": {"field": "n"}}}
     assert shop.one("sampler", subs, by_n, shard_size=10) == {"doc_count": 10, "n": {"value": 1990}}
     assert shop.one("diversified_sampler", subs, by_n, field="k", max_docs_per_value=2) == {
         "doc_count": 4,

@@ -10,11 +10,9 @@ from esplan.executor.aggregations import grouped
 @pytest.mark.parametrize("limit", [0, 1, 5])
 def test_the_first_of_each_group(count, size, limit):
     rng = np.random.default_rng([count, size])
-    groups, first, second = (
-        rng.integers(size, size=count),
-        rng.integers(9, size=count) / 1,
-        rng.integers(3, size=count),
-    )
+    groups = rng.integers(size, size=count)
+    first = rng.integers(9, size=count) / 1
+    second = rng.integers(3, size=count)
     first[first == 8] = np.nan
     by_group = {}
     for index in np.lexsort((second, np.nan_to_num(first, nan=99), groups)).tolist():

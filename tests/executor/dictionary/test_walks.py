@@ -46,12 +46,10 @@ def test_an_automaton_finds_the_terms_that_a_scan_finds(pattern):
 def test_the_fuzzy_walk_finds_the_terms_that_a_scan_finds(seed):
     rng = random.Random(seed)
     words = sorted({word(rng) for _ in range(rng.choice([0, 3, 200, 200]))})
-    text, most, kept, swaps = (
-        word(rng),
-        rng.choice([0, 1, 2, 2]),
-        rng.choice([0, 0, 1, 9]),
-        rng.random() < 0.7,
-    )
+    text = word(rng)
+    most = rng.choice([0, 1, 2, 2])
+    kept = rng.choice([0, 0, 1, 9])
+    swaps = rng.random() < 0.7
     prefix = text[:kept]
     distances = [
         (i, edit_distance(other[len(prefix) :], text[len(prefix) :], swaps))

@@ -75,11 +75,9 @@ def test_function_score(seed):
         (*chance.choice(FUNCTIONS), chance.choice([0.5, 1, 3]), chance.choice([None, "red", "blue"]))
         for _ in range(chance.randint(1, 3))
     ]
-    mode, boost_mode, cap = (
-        chance.choice([*SCORE_MODES]),
-        chance.choice([*BOOST_MODES]),
-        chance.choice([5, 1e9]),
-    )
+    mode = chance.choice([*SCORE_MODES])
+    boost_mode = chance.choice([*BOOST_MODES])
+    cap = chance.choice([5, 1e9])
     functions = [
         json | {"weight": weight} | ({"filter": {"term": {"color": color}}} if color else {})
         for json, _, weight, color in picked

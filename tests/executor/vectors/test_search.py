@@ -179,10 +179,8 @@ class TestNested:
 
     @staticmethod
     def bodies(inner_hits=None, **options):
-        section, inner = (
-            knn([0], k=3, field="p.v", **options),
-            {"inner_hits": inner_hits} if inner_hits else {},
-        )
+        section = knn([0], k=3, field="p.v", **options)
+        inner = {"inner_hits": inner_hits} if inner_hits else {}
         return {"knn": section | inner}, {
             "query": {"nested": {"path": "p", "query": {"knn": section}} | inner}
         }

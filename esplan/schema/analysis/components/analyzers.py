@@ -64,9 +64,9 @@ def _own(options: Options, type_name: str) -> Definition:
 
 def _stop(options: Options, default: str) -> Definition | None:
     words = stop_words(options, default)
-    return (
-        {"type": "stop", "stopwords": words, "ignore_case": options.flag("stopwords_case")} if words else None
-    )
+    if words:
+        return {"type": "stop", "stopwords": words, "ignore_case": options.flag("stopwords_case")}
+    return None
 
 
 def _language(language: str, options: Options) -> Analyzer:

@@ -101,10 +101,8 @@ class Shingles:
 
 @token_filter("shingle")
 def shingle(options: Options) -> Filter:
-    least, most = (
-        options.number("min_shingle_size", 2, least=2),
-        options.number("max_shingle_size", 2, least=2),
-    )
+    least = options.number("min_shingle_size", 2, least=2)
+    most = options.number("max_shingle_size", 2, least=2)
     unigrams = options.flag("output_unigrams", True)
     spread, limit = most - least + unigrams, options.analysis.max_shingle_diff
     if least > most:

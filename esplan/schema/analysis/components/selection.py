@@ -57,10 +57,8 @@ def keep(options: Options) -> Filter:
 def keep_types(options: Options) -> Filter:
     if "types" not in options:
         raise EsplanError("keep_types requires `types` to be configured")
-    types, wanted = (
-        set(options.texts("types")),
-        options.choice("mode", "include", {"include": True, "exclude": False}),
-    )
+    types = set(options.texts("types"))
+    wanted = options.choice("mode", "include", {"include": True, "exclude": False})
     return Filter(lambda stream: stream.holding([t for t in stream.tokens if (t.type in types) == wanted]))
 
 

@@ -10,7 +10,7 @@ from esplan.schema.analysis.characters import WHITESPACE
 from esplan.schema.analysis.folding import fold_to_ascii
 from esplan.schema.analysis.java_regex import JavaRegex
 from esplan.schema.analysis.options import Options, token_filter
-from esplan.schema.analysis.scanner import Lazy
+from esplan.schema.analysis.scanner import by_character
 from esplan.schema.analysis.tokens import (
     LOWERCASE,
     Filter,
@@ -24,8 +24,8 @@ from esplan.schema.analysis.tokens import (
 FRENCH_ARTICLES = ("l", "m", "t", "qu", "n", "s", "j", "d", "c", "jusqu", "quoiqu", "lorsqu", "puisqu")
 
 _GREEK = str.maketrans("ςάέήίϊΐύϋΰόώ", "σαεηιιιυυυοω")
-_UPPER = Lazy(lambda char: next(c for c in (char.upper(), char.title(), char) if len(c) == 1))
-_DIGITS = Lazy(lambda char: str(unicodedata.decimal(char, char)))
+_UPPER = by_character(lambda char: next(c for c in (char.upper(), char.title(), char) if len(c) == 1))
+_DIGITS = by_character(lambda char: str(unicodedata.decimal(char, char)))
 _GERMAN = str.maketrans({"ä": "a", "ö": "o", "ü": "u", "ß": "ss"})
 
 

@@ -193,10 +193,8 @@ def _narrow_offsets(tokens: list[Token]) -> None:
     ends: dict[int, int] = {}
     for token in tokens:
         node, target = token.position, token.position + token.position_length
-        starts[node], ends[target] = (
-            max(token.start, starts.get(node, 0)),
-            min(token.end, ends.get(target, token.end)),
-        )
+        starts[node] = max(token.start, starts.get(node, 0))
+        ends[target] = min(token.end, ends.get(target, token.end))
     latest = 0
     for token in tokens:
         token.start = latest = max(latest, starts[token.position])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from esplan.runtime.errors import EsplanError
 from esplan.schema.analysis.characters import split_rule
 from esplan.schema.analysis.options import Options, token_filter
-from esplan.schema.analysis.scanner import Lazy
+from esplan.schema.analysis.scanner import by_character
 from esplan.schema.analysis.tokens import Filter, Step, Stream, Token
 
 LOWER, UPPER, DIGIT, DELIMITER = 1, 2, 4, 8
@@ -54,14 +54,12 @@ class WordDelimiter:
         )
         self.catenated = ALPHA * flag("catenate_words") | DIGIT * flag("catenate_numbers")
         self.catenate_all, self.preserve = flag("catenate_all"), flag("preserve_original")
-        self.split_case, self.split_digits = (
-            flag("split_on_case_change", True),
-            flag("split_on_numerics", True),
-        )
+        self.split_case = flag("split_on_case_change", True)
+        self.split_digits = flag("split_on_numerics", True)
         self.stem_possessive = flag("stem_english_possessive", True)
         self.adjust_offsets, self.ignore_keywords = flag("adjust_offsets", True), flag("ignore_keywords")
         self.protected = set(options.lines("protected_words") or ())
-        self.kinds = Lazy(_kind)
+        self.kinds = by_character(_kind)
         for char, name in map(split_rule, options.lines("type_table") or ()):
             if len(char) != 1 or name not in _NAMES:
                 raise EsplanError(
