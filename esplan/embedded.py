@@ -14,7 +14,7 @@ from esplan.engine.index import Index
 from esplan.engine.items import Items
 from esplan.engine.node import Engine
 from esplan.engine.search import api, inspection
-from esplan.engine.search.options import SearchOptions
+from esplan.engine.search.options import DEFAULT_OPTIONS, SearchOptions
 from esplan.engine.writes import Write
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json, dumps, plain
@@ -140,7 +140,9 @@ class IndexHandle:
 
     def search(self, body: Json | None = None, *, routing: str | None = None, **options: Any) -> Json:
         """`options` are fields of `SearchOptions`, such as `search_type="dfs_query_then_fetch"`."""
-        chosen = SearchOptions(routing=frozenset(routing.split(",")) if routing else None, **options)
+        if routing:
+            options["routing"] = frozenset(routing.split(","))
+        chosen = SearchOptions(**options) if options else DEFAULT_OPTIONS
         return plain(api.search(self._node, self._node.resolve(self.name), body or {}, chosen))
 
     def count(self, query: Json | None = None) -> int:

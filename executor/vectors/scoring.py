@@ -88,7 +88,5 @@ def _dot(a: F32, b: F32) -> np.float32:
     body = len(a) - len(a) % FLOAT_LANES if len(a) > ONE_BY_ONE else 0
     total = np.float32(dot_floats(a[:body], b[:body])) if body else _ZERO
     for i in range(body, len(a)):
-        total = np.float32(
-            np.float64(a[i]) * np.float64(b[i]) + np.float64(total)
-        )  # As a fused multiply-add.
+        total = np.float32(np.float64(a[i]) * np.float64(b[i]) + np.float64(total))  # A fused multiply-add.
     return total

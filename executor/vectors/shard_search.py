@@ -31,10 +31,10 @@ class Neighbours(NamedTuple):
 
 
 def search_of(segment: Segment, field: str) -> SegmentSearch | None:
-    key = SegmentSearch, field
-    return segment.derived.once(
-        key, lambda: SegmentSearch(held) if (held := segment.vectors.get(field)) else None
-    )
+    def make() -> SegmentSearch | None:
+        return SegmentSearch(held) if (held := segment.vectors.get(field)) else None
+
+    return segment.derived.once((SegmentSearch, field), make)
 
 
 def nearest(query: Knn, searcher: Searcher) -> Neighbours:

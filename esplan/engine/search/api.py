@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from time import perf_counter_ns
 from typing import TYPE_CHECKING, Any
 
@@ -61,16 +62,13 @@ def search(
     if engine.stand_in and targets:
         return engine.stand_in(body, options)
     started = perf_counter_ns()
-    may_have_shape = ("knn" in body or "retriever" in body) and options == DEFAULT_OPTIONS
-    if may_have_shape and (response := _by_shape(engine, targets, body, started)):
-        return response
+    if ("knn" in body or "retriever" in body) and options == DEFAULT_OPTIONS and "pit" not in body:
+        plain_views = views_of(targets, options)
+        if response := _by_shape()(engine, plain_views, body):
+            return _timed(response, plain_views, started)
     request = check_request(parse_request(body), options)
     views = _pinned_views(engine, request) if request.pit else views_of(targets, options)
-    if (
-        request.pit
-        and request.sort
-        and not any(getattr(key, "field", "") == "_shard_doc" for key in request.sort)
-    ):
+    if request.pit and request.sort:
         request = _with_tiebreaker(request)
     if options.scroll is not None:
         may_block()
@@ -145,16 +143,12 @@ def scan(
         page = _next_page(state, options)["hits"]["hits"]
 
 
-def _by_shape(engine: Engine, targets: Sequence[Target], body: Json, started: int) -> Json | None:
-    from esplan.engine.search.shapes import search_by_shape
+@cache
+def _by_shape() -> Callable[[Engine, Sequence[View], Json], Json | None]:
+    """Imported by the first request with vectors."""
+    from esplan.engine.search.shapes import answer_by_shape
 
-    views = views_of(targets, DEFAULT_OPTIONS)
-    if (search := search_by_shape(engine, views, body)) is None:
-        return None
-    fleet = fleet_type(engine)(engine, views, engine.settings["search.default_allow_partial_results"], False)
-    for place in range(len(views)):
-        fleet.open(place, search)
-    return _timed(coordinator.run(fleet, DEFAULT_OPTIONS, {}).response, views, started)
+    return answer_by_shape
 
 
 def _first_page(
@@ -240,6 +234,8 @@ def _pinned_views(engine: Engine, request: SearchRequest) -> Sequence[View]:
 
 
 def _with_tiebreaker(request: SearchRequest) -> SearchRequest:
+    if any(getattr(key, "field", "") == "_shard_doc" for key in request.sort):
+        return request
     if request.search_after and len(request.search_after) == len(request.sort):
         return request  # The client pages by its own keys.
     return request.model_copy(update={"sort": (*request.sort, FieldSort.model_construct(field="_shard_doc"))})
@@ -249,5 +245,7 @@ def _timed(response: Json, views: Sequence[View], started: int, groups: Sequence
     spent = perf_counter_ns() - started
     response["took"] = spent // 1_000_000
     for view in views:
-        view.shard.counters.add(queries=1, queries_nanos=spent, **{f"queries:{group}": 1 for group in groups})
+        view.shard.counters.add(queries=1, queries_nanos=spent)
+        if groups:
+            view.shard.counters.add(**{f"queries:{group}": 1 for group in groups})
     return response

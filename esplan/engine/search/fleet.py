@@ -120,14 +120,8 @@ class Fleet:
 
     def summary(self) -> Json:
         """The response's `_shards`."""
-        total, failed = len(self.views), len(self.failures)
-        summary: Json = {
-            "total": total,
-            "successful": total - failed,
-            "skipped": self.skipped,
-            "failed": failed,
-        }
-        return summary | {"failures": self._described()} if failed else summary
+        summary = shards_summary(len(self.views), self.skipped, len(self.failures))
+        return summary | {"failures": self._described()} if self.failures else summary
 
     def open(self, place: int, search: IndexSearch) -> None:
         self.searches[place], self.shards[place] = search, self._shard_search(place, search)
@@ -159,6 +153,10 @@ class Fleet:
             }
             distinct.setdefault((view.index.name, error.reason), failure)
         return list(distinct.values())
+
+
+def shards_summary(total: int, skipped: int = 0, failed: int = 0) -> Json:
+    return {"total": total, "successful": total - failed, "skipped": skipped, "failed": failed}
 
 
 def fleet_type(engine: Engine) -> type[Fleet]:

@@ -8,12 +8,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import orjson
 
+from esplan.engine.search import coordinator
 from esplan.engine.search.compiling import IndexSearch, context_for
+from esplan.engine.search.fleet import fleet_type, shards_summary
+from esplan.engine.search.options import DEFAULT_OPTIONS
 from esplan.engine.search.views import View
+from esplan.executor.fetch import fetch_hits
+from esplan.executor.hit_keys import docs_of, scores_of
+from esplan.executor.searcher import Searcher
+from esplan.executor.vectors.shard_search import nearest
 from esplan.grammar.queries import parse_query
 from esplan.grammar.request import parse_request
 from esplan.planner.compiler import compile_query
@@ -41,7 +48,37 @@ class _NotPlain(Exception):
     pass
 
 
-def search_by_shape(engine: Engine, views: Sequence[View], body: Json) -> IndexSearch | None:
+def answer_by_shape(engine: Engine, views: Sequence[View], body: Json) -> Json | None:
+    if (search := _search_by_shape(engine, views, body)) is None:
+        return None
+    sections = search.compiled.knn
+    if len(views) == 1 and sections and not (sections[0].path or engine.options.ray):
+        try:
+            return _neighbours_in(views[0], search)
+        except EsplanError:
+            return None
+    fleet = fleet_type(engine)(engine, views, engine.settings["search.default_allow_partial_results"], False)
+    for place in range(len(views)):
+        fleet.open(place, search)
+    return coordinator.run(fleet, DEFAULT_OPTIONS, {}).response
+
+
+def _neighbours_in(view: View, search: IndexSearch) -> Json:
+    """One shard's neighbours need no coordinating, which would take half as long as finding them."""
+    compiled = search.compiled
+    searcher = Searcher(view.snapshot, search.mapping, search.name, view.shard.number, search.now)
+    keys = nearest(cast(Knn, compiled.knn[0].query), searcher).keys
+    scores, page = scores_of(keys), slice(compiled.start, compiled.start + compiled.size)
+    total = coordinator.total_of(len(keys), compiled.count_up_to, as_int=False)
+    response = coordinator.empty_response(total, scores[0] if len(keys) and compiled.size else None)
+    response["_shards"] = shards_summary(1)
+    hits = response["hits"]["hits"] = fetch_hits(compiled.fetch, searcher, docs_of(keys)[page])
+    for hit, score in zip(hits, scores[page], strict=True):
+        hit["_score"] = score
+    return response
+
+
+def _search_by_shape(engine: Engine, views: Sequence[View], body: Json) -> IndexSearch | None:
     """The search for every one of `views`, if the request is plain."""
     if not (body.keys() <= _BODY_KEYS and views and views[0].index is views[-1].index) or views[0].filter:
         return None

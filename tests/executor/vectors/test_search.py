@@ -5,7 +5,7 @@ import pytest
 
 import esplan
 from esplan.engine.search.options import DEFAULT_OPTIONS
-from esplan.engine.search.shapes import search_by_shape
+from esplan.engine.search.shapes import answer_by_shape
 from esplan.engine.search.views import views_of
 from esplan.planner import vector_strategy
 from esplan.runtime.errors import EsplanError
@@ -109,12 +109,16 @@ def test_a_bad_query_vector_is_refused(engine, vector):
     assert raised.value.status == 400
 
 
-def test_one_round_gives_what_two_do(engine):
+@pytest.mark.parametrize("options", [{}, {"similarity": 2.0}])
+@pytest.mark.parametrize("shards", [1, 3])
+def test_the_short_ways_give_what_two_rounds_do(engine, shards, options):
     vectors = random_vectors(np.random.default_rng(1), 40, 4)
-    index = index_of(engine, vectors, shards=3)
-    for page in ({}, {"from": 2, "size": 2}, {"size": 0}, {"track_total_hits": 2}):
-        body = {"knn": knn(vectors[0], similarity=2.0)} | page
-        assert index.search(body)["hits"] == index.search(body | {"post_filter": {"match_all": {}}})["hits"]
+    index = index_of(engine, vectors, shards=shards)
+    totals = ({"track_total_hits": most} for most in (2, False))
+    for page in ({}, {"from": 2, "size": 2}, {"from": 50}, {"size": 0}, {"_source": False}, *totals):
+        body = {"knn": knn(vectors[0], **options)} | page
+        short, long = index.search(body), index.search(body | {"post_filter": {"match_all": {}}})
+        assert short | {"took": 0} == long | {"took": 0}
 
 
 def test_a_repeated_request_follows_its_vector_and_the_mapping(engine):
@@ -126,8 +130,8 @@ def test_a_repeated_request_follows_its_vector_and_the_mapping(engine):
     index.bulk([{"_id": n, "v": [n]} for n in range(3)], refresh=True)
     assert [found(index.search({"knn": knn([n], k=1)})) for n in (2, 0, "1")] == [{2: 1}, {0: 1}, {1: 1}]
     views = views_of(engine.node.resolve("v"), DEFAULT_OPTIONS)
-    assert search_by_shape(engine.node, views, {"knn": knn([0])})
-    assert not search_by_shape(engine.node, views, {"knn": knn([0], filter={"match_all": {}})})
+    assert answer_by_shape(engine.node, views, {"knn": knn([0])})
+    assert not answer_by_shape(engine.node, views, {"knn": knn([0], filter={"match_all": {}})})
 
 
 def test_similarity_is_explained(engine):
