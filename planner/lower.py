@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import singledispatch
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from esplan.planner import physical, tree
 from esplan.planner.physical import Operator
+from esplan.planner.rewrite import rewrite
 from esplan.planner.similarity import TermWeight, weigh
 from esplan.planner.statistics import Statistics
 from esplan.runtime.errors import EsplanError
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 SCAN_RATIO = 8  # A column scan passes about this many rows while an index look-up sets one bit.
 PROBE_RATIO = 2  # And checking one scattered row of a column costs about this many of those bits.
 
-_cost = attrgetter("cost")
+_cost, _becomes_terms = attrgetter("cost"), attrgetter("becomes_terms")
 
 
 class Lowering(NamedTuple):
@@ -59,17 +59,6 @@ class Lowering(NamedTuple):
         return physical.Constant(matcher.query, matcher.cost, matcher, self.boost) if self.scores else matcher
 
 
-@dataclass(frozen=True, slots=True)
-class BlendedTerm(tree.Query):
-    """A term scored as if `doc_freq` documents of the shard held it."""
-
-    term: tree.Term
-    doc_freq: int
-
-    def __str__(self) -> str:
-        return str(self.term)
-
-
 @singledispatch
 def lower(query: tree.Query, lowering: Lowering) -> Operator:
     """A node with no function of its own is expanded if it can be, and otherwise computed."""
@@ -101,7 +90,7 @@ def _term(query: tree.Term, lowering: Lowering, blended_doc_freq: int | None = N
 
 
 @lower.register
-def _blended_term(query: BlendedTerm, lowering: Lowering) -> Operator:
+def _blended_term(query: tree.BlendedTerm, lowering: Lowering) -> Operator:
     return _term(query.term, lowering, query.doc_freq)
 
 
@@ -149,6 +138,11 @@ def _lookup(query: tree.ValueSet | tree.TermSet | tree.Exists | tree.Ids, loweri
 
 @lower.register
 def _bool(query: tree.Bool, lowering: Lowering) -> Operator:
+    if lowering.scores and any(map(_becomes_terms, query.must + query.should)):
+        expand = lowering.statistics.expand
+        expanded = query.map_children(lambda clause, _: expand(clause) if clause.becomes_terms else clause)
+        if expanded is not query:
+            return lower(rewrite(expanded)[0], lowering)
     must, optional = _lower_all(query.must, lowering), _lower_all(query.should, lowering)
     filters: tuple[Operator, ...] = ()
     excluded: tuple[Operator, ...] = ()

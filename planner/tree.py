@@ -26,6 +26,8 @@ class Query:
     """The attributes whose children only select documents."""
     always_scored: ClassVar[tuple[str, ...]] = ()
     """The attributes whose children's scores may decide what matches, as under a `min_score`."""
+    becomes_terms: ClassVar[bool] = False
+    """Whether a shard expands it to scored terms, which the rules then merge with equal ones beside it."""
 
     def children(self) -> tuple[Query, ...]:
         found: list[Query] = []
@@ -256,3 +258,14 @@ def _show(value: Value | None) -> str:
         text = value.decode(errors="replace")
         return text if text.isprintable() and text.encode() == value else f"[{value.hex(' ')}]"
     return java_double(value) if isinstance(value, float) else str(value)
+
+
+@dataclass(frozen=True, slots=True)
+class BlendedTerm(Query):
+    """A term scored as if `doc_freq` documents of the shard held it."""
+
+    term: Term
+    doc_freq: int
+
+    def __str__(self) -> str:
+        return str(self.term)

@@ -4,10 +4,9 @@ from esplan.executor.computed import Run, compute, expand
 from esplan.executor.dictionary.expansion import Expansion, expansions, ordinals_of, top_size
 from esplan.executor.searcher import Searcher
 from esplan.planner.context import MAX_CLAUSES
-from esplan.planner.lower import BlendedTerm
 from esplan.planner.queries.patterns import MultiTerm
 from esplan.planner.queries.phrase_prefix import PhrasePrefix
-from esplan.planner.tree import Bool, ConstantScore, MatchNone, Query, Term, boosted
+from esplan.planner.tree import BlendedTerm, Bool, ConstantScore, MatchNone, Query, Term, boosted
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import U64
 from esplan.runtime.patience import spend

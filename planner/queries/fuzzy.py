@@ -16,6 +16,8 @@ from esplan.schema.fields import FieldType
 class Fuzzy(MultiTerm):
     """Unless `rewrite` says otherwise, the `max_expansions` nearest terms score with one blended idf."""
 
+    becomes_terms = True
+
     max_edits: int = 2
     prefix_length: int = 0
     max_expansions: int = 50

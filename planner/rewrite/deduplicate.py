@@ -1,12 +1,12 @@
 """A clause that stands twice in one Bool is run once."""
 
-from esplan.planner.tree import Bool, Boost, MatchNone, Query, boosted
+from esplan.planner.tree import BlendedTerm, Bool, Boost, MatchNone, Query, boosted
 
 
 def deduplicate(node: Bool, scored: bool) -> Query:
     """Equal scoring clauses add their boosts. Optional ones stay apart if they are counted."""
     clauses = node.children()
-    if len({clause.query if type(clause) is Boost else clause for clause in clauses}) == len(clauses):
+    if len(set(map(_identity, clauses))) == len(clauses):
         return node
     must = _with_summed_boosts(node.must)
     required = {*must, *node.filter}
@@ -18,9 +18,16 @@ def deduplicate(node: Bool, scored: bool) -> Query:
     return fewer if len(fewer.children()) < len(clauses) else node
 
 
+def _identity(clause: Query) -> Query:
+    """As in Lucene, a term is the same whatever its statistics. Here, those of its first clause count."""
+    query = clause.query if type(clause) is Boost else clause
+    return query.term if type(query) is BlendedTerm else query
+
+
 def _with_summed_boosts(clauses: tuple[Query, ...]) -> tuple[Query, ...]:
-    boosts: dict[Query, float] = {}
+    merged: dict[Query, tuple[Query, float]] = {}
     for clause in clauses:
         query, boost = (clause.query, clause.boost) if isinstance(clause, Boost) else (clause, 1.0)
-        boosts[query] = boosts.get(query, 0.0) + boost
-    return tuple(boosted(query, boost) for query, boost in boosts.items())
+        first, total = merged.get(_identity(clause), (query, 0.0))
+        merged[_identity(clause)] = first, total + boost
+    return tuple(boosted(query, boost) for query, boost in merged.values())

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from esplan.planner.context import Context
-from esplan.planner.lower import BlendedTerm, Lowering, lower
+from esplan.planner.lower import Lowering, lower
 from esplan.planner.physical import Operator
 from esplan.planner.statistics import Statistics
 from esplan.planner.text.graph import Line
 from esplan.planner.text.matching import FieldMatcher
 from esplan.planner.text.options import TextOptions
-from esplan.planner.tree import DisMax, Query, Term, best_of, boosted
+from esplan.planner.tree import BlendedTerm, DisMax, Query, Term, best_of, boosted
 from esplan.schema.fields import FieldType
 from esplan.schema.numbers import float32, java_float
 

@@ -87,6 +87,16 @@ def test_a_fuzzy_node_judges_one_term_as_the_dictionary_walk_does():
     ]
 
 
+def test_a_term_that_two_fuzzy_words_share_is_scored_once_with_both_boosts(index):
+    def scores_by_term(text):
+        query = {"match": {"text": {"query": text, "fuzziness": 1}}}
+        (hit,) = hits(index, {"bool": {"must": query, "filter": {"ids": {"values": ["0"]}}}}, explain=True)
+        return hit["_score"], str(hit["_explanation"]).count("weight(text:search ")
+
+    (exact, _), (near, _) = scores_by_term("search"), scores_by_term("searcx")
+    assert scores_by_term("search searcx") == (pytest.approx(exact + near), 1)
+
+
 def test_refusals(index):
     assert "not on [n] which is of type [integer]" in refusal(index, {"prefix": {"n": "1"}})
     assert "The length of regex [1001]" in refusal(index, {"regexp": {"text": "a" * 1001}})
