@@ -16,6 +16,7 @@ from benchmarks.table.doors import ESPLAN, Http
 from benchmarks.table.page import rewrite
 from benchmarks.table.run import Run
 from benchmarks.table.sections import beside_tantivy, clients, features, indexing, opening, scaling, states
+from esplan.cli.warmup import start_numba
 from esplan.runtime import kernel
 
 # `indexing` comes first, since the others reuse what it loads.
@@ -73,6 +74,7 @@ def main() -> int:
         run = Run(options, peer)
         if kernel.MODE != "never":
             subprocess.run([*ESPLAN, "warmup"], check=True)
+            start_numba()
         for name in filter(options.sections.__contains__, SECTIONS):
             print(f"\n## {name}", flush=True)
             started = time.monotonic()

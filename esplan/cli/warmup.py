@@ -63,7 +63,7 @@ def _watch(engine: "Engine", stopping: threading.Event) -> None:
                 process.terminate()
                 return
     if process.returncode == 0:
-        _load_a_kernel()
+        start_numba()
 
 
 def _is_busy(engine: "Engine") -> bool:
@@ -72,8 +72,8 @@ def _is_busy(engine: "Engine") -> bool:
     return writes >= LARGE_WRITE_COUNT or steps >= MANY_STEPS
 
 
-def _load_a_kernel() -> None:
-    """The first one pays for starting numba. From then on, small jobs use the cached kernels too."""
+def start_numba() -> None:
+    """The first compiled kernel pays for that. From then on, small jobs use the cached ones too."""
     import numpy as np
 
     from esplan.runtime import bitsets
