@@ -64,9 +64,9 @@ def explain_score(weight: TermWeight, score: Any, freq: Explanation, norm: int) 
 
 
 @lru_cache(maxsize=1024)
-def explain_term(weight: TermWeight, freq: float, norm: int) -> Explanation:
+def explain_term(weight: TermWeight, freq: int, norm: int) -> Explanation:
     """A term's score and its parts, which the hits of one search often have in common."""
-    occurrences = match(freq, "freq, occurrences of term within document")
+    occurrences = match(float(freq), "freq, occurrences of term within document")
     return explain_score(weight, term_score(weight, freq, norm), occurrences, norm).shared()
 
 

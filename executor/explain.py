@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from functools import singledispatch
+from functools import cached_property, singledispatch
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from esplan.executor.bm25 import explain_score, explain_term, explain_weight
+from esplan.executor.bm25 import explain_score, explain_term, explain_weight, norms_of
 from esplan.executor.computed import Run, explain_computed, explain_constant
 from esplan.executor.core import driver
 from esplan.executor.explanation import Explanation, match, no_match
@@ -15,7 +15,7 @@ from esplan.planner import physical
 from esplan.planner.physical import Operator
 from esplan.planner.similarity import TermWeight
 from esplan.runtime import bitsets
-from esplan.runtime.arrays import Array, frozen
+from esplan.runtime.arrays import U64, Array, frozen
 from esplan.schema.numbers import java_float
 from esplan.storage.snapshot import Leaf
 
@@ -31,14 +31,21 @@ class Explainer:
     """Explains some rows of one leaf. Where `scoring` is off, a match is worth 1, as in Lucene."""
 
     def __init__(self, searcher: Searcher, leaf: Leaf, rows: Array) -> None:
-        self.searcher, self.leaf = searcher, leaf
-        self.within = frozen(bitsets.from_docs(rows, leaf.segment.row_count))
+        self.searcher, self.leaf, self._rows = searcher, leaf, rows
         self._figures: dict[tuple[Operator, bool], dict[int, np.float32]] = {}
-        self._texts: dict[Operator, str] = {}
+        self._terms: dict[Operator, dict[int, Explanation]] = {}
+
+    @cached_property
+    def within(self) -> U64:
+        return frozen(bitsets.from_docs(self._rows, self.leaf.segment.row_count))
+
+    def recall(self, plan: Operator, scores: dict[int, np.float32]) -> None:
+        """Take the scores that `plan` has already given all the rows."""
+        self._figures[plan, False] = scores
 
     def explain(self, plan: Operator, row: int, scoring: bool = True) -> Explanation:
         if scoring and type(plan) is physical.TermScan and plan.weight:
-            return _scored_term(plan, plan.weight, self, row)
+            return (self._terms.get(plan) or self._explain_term(plan, plan.weight))[row]
         score = self.figure(plan, row)
         if scoring:
             return _explain(plan, self, row, score)
@@ -51,17 +58,17 @@ class Explainer:
             self._figures[plan, frequency] = dict(zip(rows.tolist(), values, strict=True))
         return self._figures[plan, frequency].get(row)
 
-    def norm(self, field: str, row: int) -> int:
-        norms = self.leaf.segment.postings[field].norms
-        return norms.item(row) if len(norms) else 1
-
-    def text(self, plan: Operator) -> str:
-        return self._texts.get(plan) or self._texts.setdefault(plan, str(plan.query))
-
-
-def explain_rows(searcher: Searcher, plan: Operator, leaf: Leaf, rows: Array) -> list[Explanation]:
-    explainer = Explainer(searcher, leaf, rows)
-    return [explainer.explain(plan, row) for row in rows.tolist()]
+    def _explain_term(self, plan: physical.TermScan, weight: TermWeight) -> dict[int, Explanation]:
+        """By row. The frequencies and the formula are the kernel's, so there is no need to run it."""
+        query, rows = plan.query, self._rows
+        found = self._terms[plan] = dict.fromkeys(rows.tolist(), _NO_TERM)
+        postings = self.leaf.segment.postings.get(query.field)
+        if postings and (term := postings.terms.find(query.text.encode(errors="replace"))) >= 0:
+            text, norms = str(query), norms_of(postings, rows).tolist()
+            for row, freq, norm in zip(rows.tolist(), postings.freqs_at(term, rows), norms, strict=True):
+                if freq:
+                    found[row] = explain_weight(text, row, explain_term(weight, freq, norm))
+        return found
 
 
 @singledispatch
@@ -86,13 +93,6 @@ def _unscored_term(plan: physical.TermScan, explainer: Explainer, row: int, scor
     return _NO_TERM if score is None else explain_constant(plan.query, row, score)
 
 
-def _scored_term(plan: physical.TermScan, weight: TermWeight, explainer: Explainer, row: int) -> Explanation:
-    if (freq := explainer.figure(plan, row, frequency=True)) is None:
-        return _NO_TERM
-    parts = explain_term(weight, float(freq), explainer.norm(plan.query.field, row))
-    return explain_weight(explainer.text(plan), row, parts)
-
-
 @_explain.register
 def _phrase(plan: physical.PhraseScan, explainer: Explainer, row: int, score: Score) -> Explanation:
     if score is None:
@@ -101,9 +101,9 @@ def _phrase(plan: physical.PhraseScan, explainer: Explainer, row: int, score: Sc
     if plan.weight is None:
         return explain_constant(plan.query, row, score)
     freq = float(explainer.figure(plan, row, frequency=True) or 0)
-    norm = explainer.norm(plan.query.field, row)
+    norm = norms_of(explainer.leaf.segment.postings[plan.query.field], np.array([row])).item()
     parts = explain_score(plan.weight, score, match(freq, f"phraseFreq={java_float(freq)}"), norm)
-    return explain_weight(explainer.text(plan), row, parts)
+    return explain_weight(plan.query, row, parts)
 
 
 @_explain.register

@@ -9,6 +9,8 @@ import numpy as np
 
 from esplan.runtime.json import Json
 
+_PRINTED_AS_IS: set[type] = {int, np.float32}
+
 
 class Explanation(NamedTuple):
     matched: bool
@@ -24,7 +26,7 @@ class Explanation(NamedTuple):
 
     def to_json(self) -> Json:
         return self.json or {
-            "value": self.value if type(self.value) is int else np.float32(self.value),
+            "value": self.value if type(self.value) in _PRINTED_AS_IS else np.float32(self.value),
             "description": self.description,
             "details": [detail.json or detail.to_json() for detail in self.details] if self.details else [],
         }

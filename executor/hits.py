@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from esplan.executor.explain import explain_rows
+from esplan.executor.explain import Explainer
 from esplan.executor.explanation import Explanation
 from esplan.executor.fetch import fetch_hits
 from esplan.executor.searcher import Searcher
@@ -44,8 +44,16 @@ def add_matched_queries(
             shown["matched_queries"] = matched if with_scores else list(matched)
 
 
-def explain_docs(searcher: Searcher, plan: Operator, docs: Sequence[int]) -> list[Explanation]:
+def explain_docs(
+    searcher: Searcher, plan: Operator, docs: Sequence[int], scores: Mapping[int, np.float32] | None = None
+) -> list[Explanation]:
+    """`scores` are those that `plan` gave all of `docs`, if they are known."""
     found: dict[int, Explanation] = {}
-    for leaf, rows, places in searcher.by_leaf(np.array(docs, np.int64)):
-        found.update(zip(places.tolist(), explain_rows(searcher, plan, leaf, rows), strict=True))
-    return [found[place] for place in range(len(docs))]
+    for leaf in searcher.leaves:
+        base, end = leaf.base, leaf.base + leaf.segment.row_count
+        if rows := sorted({doc - base for doc in docs if base <= doc < end}):
+            explainer = Explainer(searcher, leaf, np.array(rows, np.int32))
+            if scores:
+                explainer.recall(plan, {row: scores[base + row] for row in rows})
+            found |= {base + row: explainer.explain(plan, row) for row in rows}
+    return [found[doc] for doc in docs]

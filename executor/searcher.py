@@ -12,7 +12,7 @@ from esplan.executor.columns import find_column
 from esplan.executor.computed import Scored, expand
 from esplan.executor.core import driver
 from esplan.executor.core.addresses import addresses_of
-from esplan.executor.explain import explain_rows
+from esplan.executor.explain import Explainer
 from esplan.executor.explanation import Explanation
 from esplan.executor.statistics import ShardStatistics, TermStatistics
 from esplan.planner.lower import Lowering, lower
@@ -93,7 +93,7 @@ class Searcher:
         return driver.scored(self, plan, leaf, leaf.visible if within is None else within)
 
     def explain(self, plan: Operator, leaf: Leaf, row: int) -> Explanation:
-        return explain_rows(self, plan, leaf, np.array([row], np.int32))[0]
+        return Explainer(self, leaf, np.array([row], np.int32)).explain(plan, row)
 
     def column(self, leaf: Leaf, field: str | FieldType) -> Column | None:
         """A field's values, also where they are made at search time. None if the segment has none."""

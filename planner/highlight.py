@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import singledispatch
-from typing import Any
+from typing import Any, NamedTuple
 
 from esplan.grammar.highlight import Highlight, HighlightField, HighlightOptions
 from esplan.planner.compiler import compile_query
@@ -24,8 +24,7 @@ _SCHEMAS = {"default": (("<em>",), ("</em>",)), "styled": (_STYLED, ("</em>",))}
 _SMALLEST_FVH_FRAGMENT = 18
 
 
-@dataclass(frozen=True, slots=True)
-class Style:
+class Style(NamedTuple):
     """A field's options, with the defaults filled in."""
 
     type: str = "unified"
@@ -47,7 +46,7 @@ class Style:
     phrase_limit: int = 256
 
 
-_STYLE_KEYS = frozenset(option.name for option in fields(Style))
+_STYLE_KEYS = frozenset(Style._fields)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

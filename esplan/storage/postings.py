@@ -91,6 +91,25 @@ class Postings:
         _, rows, freqs, _ = self.read(term, term + 1, positions=False)
         return rows, freqs
 
+    def freqs_at(self, term: int, rows: I32) -> list[int]:
+        """0 where the term is absent."""
+        if (dense := self._dense_row(term)) >= 0 and self.has_freqs:
+            freqs = self.dense_freqs[dense].take(rows)
+        elif dense >= 0:
+            freqs = bitsets.contains(self.dense_bits[dense], rows).view(np.uint8)
+        else:
+            own = slice(*self.doc_start[term : term + 2].tolist())
+            places = self.docs[own].searchsorted(rows)
+            held = self.docs[own].take(places, mode="clip") == rows
+            freqs = (
+                self.freqs[own].take(places, mode="clip") * held if self.has_freqs else held.view(np.uint8)
+            )
+        found: list[int] = freqs.tolist()
+        if WIDE in found:
+            holders, wide = self.rows_and_freqs(term)
+            found = np.where(freqs, wide.take(holders.searchsorted(rows), mode="clip"), 0).tolist()
+        return found
+
     def rows_and_weights(self, term: int) -> tuple[I32, F32]:
         """For a field of weighted features."""
         rows, freqs = self.rows_and_freqs(term)

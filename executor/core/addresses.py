@@ -41,13 +41,25 @@ class Addresses:
         types = (np.uint8, np.uint16, np.int32, np.int64, np.uint64, np.float32)
         self.memory = Memory(*[buffer.view(kind) for kind in types])  # type: ignore[arg-type]
         self._origin = _address(buffer)
-        self._postings = segment.postings
+        self._postings, self._columns = segment.postings, segment.columns
+        self._column_offsets: dict[str, tuple[int, int, int]] = {}
         self._fields: dict[str, FieldAddresses | None] = {}
 
     def offset(self, array: Array) -> int:
         """In elements of the array's own type, or ABSENT if it is empty or lies outside the buffer."""
         distance = _address(array) - self._origin
         return distance // array.itemsize if array.size and 0 <= distance < len(self.memory.u8) else ABSENT
+
+    def column(self, name: str) -> tuple[int, int, int]:
+        """Of a stored column: its ordinals, and their least and greatest in each window."""
+        if name not in self._column_offsets:
+            column = self._columns[name]
+            self._column_offsets[name] = (
+                self.offset(column.ords),
+                self.offset(column.window_min),
+                self.offset(column.window_max),
+            )
+        return self._column_offsets[name]
 
     def place(self, field: str, text: str) -> TermPlace:
         addresses = self._fields.get(field) or self.field(field)

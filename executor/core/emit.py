@@ -153,13 +153,15 @@ def _column_scan(
 ) -> float:
     query, out.portable = plan.query, False
     column = out.searcher.column(out.leaf, query.field)
-    if column is None or column.starts is not None or (ords := out.addresses.offset(column.ords)) == ABSENT:
+    if column is None or column.starts is not None or column is not out.leaf.segment.columns.get(query.field):
         return _index_lookup(plan, out, source, target, scale)
     first, end = column.ordinal_range(query.low, query.high, query.include_low, query.include_high)
     if first == end:
         return _no_rows(plan, out, source, target, scale)
-    bounds = out.addresses.offset(column.window_min), out.addresses.offset(column.window_max)
-    out.step(layout.COLUMN, target, source, False, ords, column.ords.itemsize, first, end - 1, *bounds)
+    ords, least, greatest = out.addresses.column(query.field)
+    out.step(
+        layout.COLUMN, target, source, False, ords, column.ords.itemsize, first, end - 1, least, greatest
+    )
     out.work += out.leaf.segment.row_count // 4
     return _score_all(out, target, scale)
 

@@ -35,14 +35,14 @@ def highlight_hits(
         ]
         if not finders and field.style.no_match_size <= 0:
             continue
-        met = _conditions_met(field, searcher, docs)
-        for hit, texts in enumerate(_texts(field.field, searcher, docs, sources)):
-            if texts:
-                _check_length(field, texts, searcher, int(docs[hit]))
-                unmet = [condition for condition, flags in met.items() if not flags[hit]]
-                own = [finder.without(unmet) for finder in finders] if unmet else finders
-                if fragments := _HIGHLIGHTERS[field.style.type](field, texts, own):
-                    results[hit][field.name] = fragments
+        met, highlight = _conditions_met(field, searcher, docs), _HIGHLIGHTERS[field.style.type]
+        by_hit = _texts(field.field, searcher, docs, sources)
+        _check_lengths(field, by_hit, searcher, docs)
+        for hit, texts in enumerate(by_hit):
+            unmet = [condition for condition, flags in met.items() if not flags[hit]] if met else ()
+            own = [finder.without(unmet) for finder in finders] if unmet else finders
+            if texts and (fragments := highlight(field, texts, own)):
+                results[hit][field.name] = fragments
     return results
 
 
@@ -83,13 +83,16 @@ def _conditions_met(field: FieldPlan, searcher: Searcher, docs: Sequence[int] | 
     return met
 
 
-def _check_length(field: FieldPlan, texts: list[str], searcher: Searcher, doc: int) -> None:
-    length = sum(map(len, texts)) + len(texts) - 1
-    spend(length * _STEPS_PER_CHARACTER)
+def _check_lengths(
+    field: FieldPlan, by_hit: list[list[str]], searcher: Searcher, docs: Sequence[int] | Array
+) -> None:
+    lengths = [sum(map(len, texts)) + len(texts) - 1 for texts in by_hit]
+    spend(sum(lengths) * _STEPS_PER_CHARACTER)
     limit = searcher.mapping.settings["highlight.max_analyzed_offset"]
     own_limit = field.style.max_analyzed_offset
-    if length <= limit or (own_limit is not None and own_limit <= limit):
+    if max(lengths, default=0) <= limit or (own_limit is not None and own_limit <= limit):
         return
+    doc, length = next((doc, length) for doc, length in zip(docs, lengths, strict=True) if length > limit)
     options = field.field.options
     if "offsets" not in f"{getattr(options, 'term_vector', '')} {getattr(options, 'index_options', '')}":
         raise EsplanError(

@@ -8,7 +8,7 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from itertools import accumulate
 
-from esplan.schema.analysis.scanner import by_character
+from esplan.schema.analysis.scanner import classifier
 
 _SENTENCE_CHARS = {
     **dict.fromkeys("\t\r\f\n\u2028", " "),
@@ -57,7 +57,11 @@ _LETTERS, _NUMBER = r"a[am]*+(?:[-q.]a[am]*+)*+d?", r"0[0m]*+(?:[q,.]0[0m]*+)*+"
 _WORD = re.compile(
     rf"(?:[$.](?=0))?(?:{_LETTERS}|{_NUMBER})++(?:(?<=0)%)?| [ m]*+r?n?|rn|v*+k[kv]*+|[hv]++|i++|.m*+"
 )
-_PLAIN_LETTERS, _PLAIN_ENDING = re.compile("[A-Za-z]+"), re.compile("[A-Za-z]++(?= )| (?=[A-Za-z])")
+# What `_WORD` would find in the commonest places, whatever stands before them.
+_PLAIN_LETTERS = re.compile("[A-Za-z]+")
+_PLAIN_ENDING = re.compile(
+    r"[A-Za-z]++(?=[][(){} \n;:,]|\.[ \n])| ++(?=[!-~])|[]}),;:.](?=[ \n])|[{(\[\n](?=[ -~])"
+)
 _FRESH_START = re.compile(r" (?=[^\W_])")
 
 
@@ -71,8 +75,8 @@ def _word_class(char: str) -> str:
     return "i" if is_kanji else _class_of(char, _WORD_CHARS, _WORD_CATEGORIES)
 
 
-_SENTENCE_CLASSES = by_character(lambda char: _class_of(char, _SENTENCE_CHARS, _SENTENCE_CATEGORIES))
-_WORD_CLASSES = by_character(_word_class)
+_sentence_classes = classifier(lambda char: _class_of(char, _SENTENCE_CHARS, _SENTENCE_CATEGORIES))
+_word_classes = classifier(_word_class)
 
 
 class Boundaries:
@@ -89,7 +93,7 @@ class Boundaries:
 
 
 def sentences(text: str) -> Boundaries:
-    ends = [match.end() for match in _SENTENCE_END.finditer(text.translate(_SENTENCE_CLASSES))]
+    ends = map(re.Match.end, _SENTENCE_END.finditer(_sentence_classes(text)))
     return Boundaries([0, *ends, len(text)])
 
 
@@ -120,5 +124,5 @@ class Words(Boundaries):
             while start and not text[start].isalnum():
                 start = text.rfind(" ", 0, start - 1) + 1
             fresh = _FRESH_START.search(text, offset)
-            classes = text[start : fresh.end() if fresh else len(text)].translate(_WORD_CLASSES)
+            classes = _word_classes(text[start : fresh.end() if fresh else len(text)])
             self.offsets = list(accumulate(map(len, _WORD.findall(classes)), initial=start))

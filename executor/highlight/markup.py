@@ -14,13 +14,19 @@ def marked(text: str, start: int, end: int, marks: Iterable[Mark], style: Style)
     pieces: list[str] = []
     pre_tags, post_tags, reached = style.pre_tags, style.post_tags, -1
     for first, last, tag in marks:
+        stop = last if last < end else end
         if first >= reached:
-            pieces += text[start:first], pre_tags[tag % len(pre_tags)], "", post_tags[tag % len(post_tags)]
-            start, reached = max(first, start), last
+            inside = text[first if first > start else start : stop]
+            pieces += (
+                text[start:first],
+                pre_tags[tag % len(pre_tags)],
+                inside,
+                post_tags[tag % len(post_tags)],
+            )
+            start, reached = stop, last
         elif last > reached:
-            reached = last
-        pieces[-2] += text[start : min(reached, end)]
-        start = min(reached, end)
+            pieces[-2] += text[start:stop]
+            start, reached = stop, last
     pieces.append(text[start:end])
     if style.encoder == "html":
         pieces[::2] = [piece.translate(_HTML) for piece in pieces[::2]]

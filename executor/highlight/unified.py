@@ -1,9 +1,9 @@
 """The unified highlighter: the passages around matches, ranked as little documents by BM25."""
 
 import math
-from collections import Counter
-from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from bisect import bisect_left
+from collections.abc import Hashable
+from operator import itemgetter
 
 from esplan.executor.highlight import boundaries
 from esplan.executor.highlight.markup import marked
@@ -16,34 +16,32 @@ SENTENCE_LENGTH = 87  # What Lucene takes for the usual one.
 _BLANKS = "".join(map(chr, range(33)))
 
 Hit = tuple[int, int, Hashable]  # start, end, and what counts as its term
+Passage = tuple[int, int, list[Hit]]  # start, end, and the hits between
 
-
-class Passage(NamedTuple):
-    start: int
-    end: int
-    hits: list[Hit]
+_start = itemgetter(0)
 
 
 def highlight(plan: FieldPlan, texts: list[str], finders: list[Finder]) -> list[str]:
     style, content = plan.style, "\0".join(texts)
     hits = _hits(plan, texts, finders)
-    passages = list(_passages(plan, texts, hits)) if hits else _opening(texts, style.no_match_size)
+    passages = _passages(plan, texts, hits) if hits else _opening(texts, style.no_match_size)
     most = style.number_of_fragments or len(passages)
     if len(passages) > 1 and (len(passages) > most or style.order == "score"):
-        frequencies = Counter(term for _, _, term in hits)
-        passages.sort(key=lambda p: (_score(p, frequencies, len(content)), p.start), reverse=True)
-        passages = (
-            passages[:most] if style.order == "score" else sorted(passages[:most], key=lambda p: p.start)
-        )
-    fragments = [marked(content, p.start, p.end, [(s, e, 0) for s, e, _ in p.hits], style) for p in passages]
-    if style.number_of_fragments:
-        fragments = [fragment.strip(_BLANKS) for fragment in fragments]
-    return [fragment for fragment in fragments if fragment and not fragment.isspace()]
+        frequencies = _frequencies(hits)
+        passages.sort(key=lambda each: (_score(each, frequencies, len(content)), each[0]), reverse=True)
+        passages = passages[:most] if style.order == "score" else sorted(passages[:most], key=_start)
+    fragments = []
+    for start, end, own in passages:
+        fragment = marked(content, start, end, [(first, last, 0) for first, last, _ in own], style)
+        fragment = fragment.strip(_BLANKS) if style.number_of_fragments else fragment
+        if fragment and not fragment.isspace():
+            fragments.append(fragment)
+    return fragments
 
 
 def _hits(plan: FieldPlan, texts: list[str], finders: list[Finder]) -> list[Hit]:
     if len(finders) == 1 and finders[0].only_terms and finders[0].analyzer.scanner:
-        return [*finders[0].analyzer.places_of(texts, finders[0].by_term)]
+        return finders[0].analyzer.places_of(texts, finders[0].by_term)  # type: ignore[return-value]
     hits: dict[Hit, None] = {}
     for finder in finders:
         for tokens, clause in finder.find(texts):
@@ -55,17 +53,18 @@ def _hits(plan: FieldPlan, texts: list[str], finders: list[Finder]) -> list[Hit]
     return sorted((hit for hit in hits if hit[0] < hit[1]), key=lambda hit: hit[:2])
 
 
-def _passages(plan: FieldPlan, texts: list[str], hits: list[Hit]) -> Iterator[Passage]:
+def _passages(plan: FieldPlan, texts: list[str], hits: list[Hit]) -> list[Passage]:
     whole_values = plan.style.number_of_fragments == 0 or plan.field.kind != "text"
-    at = 0
-    for text, (base, limit) in zip(texts, value_spans(texts), strict=True):
-        cutter = None if whole_values else _Cutter(text, plan.style)
+    passages: list[Passage] = []
+    at = base = 0
+    for text in texts:
+        cutter, limit = None if whole_values else _Cutter(text, plan.style), base + len(text)
         while at < len(hits) and hits[at][0] < limit:
             start, end = cutter.around(hits[at][0] - base) if cutter else (0, len(text))
-            first, at = at, at + 1
-            while at < len(hits) and hits[at][0] < base + end:
-                at += 1
-            yield Passage(base + start, base + end, hits[first:at])
+            first, at = at, bisect_left(hits, base + end, at + 1, key=_start)
+            passages.append((base + start, base + end, hits[first:at]))
+        base = limit + 1
+    return passages
 
 
 class _Cutter:
@@ -89,32 +88,40 @@ class _Cutter:
         else:
             start = self.sentences.before(past)
             self.window_end = self._window_end(start, max(past, start + self.size))
-        self.end = self.window_end
-        if self.end - start > self.size:
-            if past - self.size > start:
-                start = max(start, self.words.before(past - self.size))
-            if (reach := max(past, start + self.size)) < self.end:
-                self.end = min(self.end, self.words.after(reach))
-        return start, self.end
+        end, size = self.window_end, self.size
+        if end - start > size:
+            if past - size > start:
+                start = max(start, self.words.before(past - size))
+            if (reach := max(past, start + size)) < end:
+                end = min(end, self.words.after(reach))
+        self.end = end
+        return start, end
 
     def _window_end(self, start: int, reach: int) -> int:
         end = len(self.text) if reach >= len(self.text) else self.sentences.before(reach + 1)
         return end if end > start else self.sentences.after(reach)
 
 
-def _score(passage: Passage, frequencies: Counter[Hashable], length: int) -> float:
-    sentence_count = 1 + length / SENTENCE_LENGTH
-    damping = K1 * (1 - B + B * (passage.end - passage.start) / SENTENCE_LENGTH)
-    total = sum(
-        count / (count + damping) * math.log(1 + (sentence_count + 0.5) / (frequencies[term] + 0.5))
-        for term, count in Counter(term for _, _, term in passage.hits).items()
-    )
-    return total * (1 + 1 / math.log(SENTENCE_LENGTH + passage.start))
+def _frequencies(hits: list[Hit]) -> dict[Hashable, int]:
+    """For so few, a Counter takes three times as long."""
+    counts: dict[Hashable, int] = {}
+    for _, _, term in hits:
+        counts[term] = counts.get(term, 0) + 1
+    return counts
+
+
+def _score(passage: Passage, frequencies: dict[Hashable, int], length: int) -> float:
+    (start, end, hits), sentence_count = passage, 1 + length / SENTENCE_LENGTH
+    damping = K1 * (1 - B + B * (end - start) / SENTENCE_LENGTH)
+    total = 0.0
+    for term, count in _frequencies(hits).items():
+        total += count / (count + damping) * math.log(1 + (sentence_count + 0.5) / (frequencies[term] + 0.5))
+    return total * (1 + 1 / math.log(SENTENCE_LENGTH + start))
 
 
 def _opening(texts: list[str], size: int) -> list[Passage]:
     """The start of the first value, for a field with no match."""
     for text, (base, _) in zip(texts, value_spans(texts), strict=True):
         if text and size > 0:
-            return [Passage(base, base + boundaries.Words(text).after(size), [])]
+            return [(base, base + boundaries.Words(text).after(size), [])]
     return []

@@ -5,9 +5,6 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, NamedTuple, TypedDict, TypeVar
-from weakref import WeakKeyDictionary
-
-import orjson
 
 from esplan.grammar.aggregations import Definition
 from esplan.grammar.aggregations.base import AggregationModel
@@ -17,16 +14,10 @@ from esplan.planner.context import Context
 from esplan.planner.tree import Query
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
-from esplan.runtime.remembering import Forgetful
-from esplan.schema.mapping import Mapping
 
 M = TypeVar("M", bound=AggregationModel)
 Compile = Callable[[M, "Site"], Node]
 
-KEPT_PLANS = 256  # For each mapping.
-_LONGEST_KEPT = 4096
-
-_plans: WeakKeyDictionary[Mapping, Forgetful[bytes, AggregationsPlan]] = WeakKeyDictionary()
 _functions: dict[type[AggregationModel], Compile[Any]] = {}
 
 
@@ -140,32 +131,13 @@ def compile_aggregations(
     query: Query | None = None,
     fields: tuple[FieldAndFormat, ...] = (),
 ) -> AggregationsPlan:
-    """The tree of a request's `aggs`. The places of its faults start at the root of the request.
-
-    A dashboard sends the same aggregations with one query after another, so their plan is kept.
-    """
-    body = ctx.body if isinstance(ctx.body, dict) else {}
-    key = "aggregations" if "aggregations" in body else "aggs"
-    text, plans = _as_text(body.get(key)), _plans.setdefault(ctx.mapping, Forgetful(KEPT_PLANS))
-    if plan := plans.get(text):
-        return plan
-    outer, ctx.steps, used_now, ctx.uses_now, clauses = ctx.steps, (key,), ctx.uses_now, False, ctx.clauses
+    """The tree of a request's `aggs`. The places of its faults start at the root of the request."""
+    key = "aggregations" if isinstance(ctx.body, dict) and "aggregations" in ctx.body else "aggs"
+    outer, ctx.steps = ctx.steps, (key,)
     try:
-        plan = Siblings(ctx, Search(query, fields), definitions, ()).compile()
-        if text and not ctx.uses_now and ctx.clauses == clauses:
-            plans.keep(text, plan)
-        return plan
+        return Siblings(ctx, Search(query, fields), definitions, ()).compile()
     finally:
-        ctx.steps, ctx.uses_now = outer, used_now or ctx.uses_now
-
-
-def _as_text(written: Any) -> bytes:
-    """Empty unless the plan may follow from this and the mapping alone, as no script's or top_hits' does."""
-    try:
-        text = orjson.dumps(written) if written else b""
-    except TypeError:
-        return b""
-    return b"" if len(text) > _LONGEST_KEPT or b"script" in text or b"top_" in text else text
+        ctx.steps = outer
 
 
 def _find_function(model: type[AggregationModel]) -> Compile[Any]:

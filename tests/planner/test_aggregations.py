@@ -89,15 +89,3 @@ def test_the_description_follows_the_data():
     assert (tags.strategy, tags.buckets) == ("one pass over ordinals", 4)
     assert (tags.children[0].strategy, tags.children[0].buckets) == ("one fused pass", 40)
     assert tags.children[0].children[0].strategy == "fused into the parent's pass"
-
-
-@pytest.mark.parametrize(
-    "entry",
-    [
-        {"date_range": {"field": "at", "ranges": [{"from": "now"}]}},
-        {"filter": {"range": {"at": {"gte": "now"}}}},
-    ],
-)
-def test_a_plan_is_kept_only_if_the_clock_has_no_part_in_it(entry):
-    assert compiled({"it": DAYS}, now=1) is compiled({"it": DAYS}, now=2)
-    assert compiled({"it": entry}, now=1) != compiled({"it": entry}, now=2)

@@ -60,13 +60,13 @@ def test_dsl(engine):
 
     Book.init(using=client)
     Book.init(using=client)  # The second time, it compares and updates the index.
-    book = Book(title="by_character dog", genre="fable")
+    book = Book(title="Lazy dog", genre="fable")
     book.save(using=client)
     book.update(using=client, genre="pets", refresh=True)
     search = Book.search(using=client).query("match", title="dog")
     search.aggs.bucket("genres", "terms", field="genre")
     assert search.execute().aggregations.genres.buckets[0].key == "pets"
-    assert [hit.title for hit in search.iterate()] == ["by_character dog"]
+    assert [hit.title for hit in search.iterate()] == ["Lazy dog"]
 
 
 def test_async_client(engine):

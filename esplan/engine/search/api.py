@@ -13,6 +13,7 @@ from esplan.engine.search.caches import Caches
 from esplan.engine.search.checks import check_batch_size, check_request
 from esplan.engine.search.contexts import SearchContext, SearchContexts
 from esplan.engine.search.fleet import Fleet, fleet_type
+from esplan.engine.search.frames import Framed, framed
 from esplan.engine.search.options import DEFAULT_OPTIONS, SearchOptions
 from esplan.engine.search.phases import Inputs
 from esplan.engine.search.shard_search import NO_INPUT, QueryInput
@@ -66,7 +67,8 @@ def search(
         plain_views = views_of(targets, options)
         if response := _by_shape()(engine, plain_views, body):
             return _timed(response, plain_views, started)
-    request = check_request(parse_request(body), options)
+    parts = framed(body) if options.scroll is None and not options.total_as_int else None
+    request = check_request(parts.frame.request if parts else parse_request(body), options)
     views = _pinned_views(engine, request) if request.pit else views_of(targets, options)
     if request.pit and request.sort:
         request = _with_tiebreaker(request)
@@ -74,7 +76,7 @@ def search(
         may_block()
         check_batch_size(request, views)
         engine.service(SearchContexts).check_keep_alive(options.scroll)
-    fleet, outcome = _first_page(engine, views, request, body, options, started)
+    fleet, outcome = _first_page(engine, views, request, body, options, started, parts)
     response = outcome.response
     if options.scroll is not None and views:
         context = SearchContext(views, options.scroll, _scroll_after(fleet, outcome))
@@ -158,6 +160,7 @@ def _first_page(
     body: Json,
     options: SearchOptions,
     started: int,
+    parts: Framed | None = None,
 ) -> tuple[Fleet, coordinator.Outcome]:
     allows_partial = options.allow_partial_results
     if allows_partial is None:
@@ -172,7 +175,7 @@ def _first_page(
         response = coordinator.empty_response(total, 0.0) | {"_shards": fleet.summary()}
         return fleet, coordinator.Outcome(response, [], {})
     fleet.note("parse", started)
-    fleet.compile(request, body, engine.clock.millis())
+    fleet.compile(request, body, engine.clock.millis(), parts)
     inputs = _slices(request, views) if request.slice else {}
     if request.size or request.profile or options.request_cache is False:
         return fleet, coordinator.run(fleet, options, inputs)

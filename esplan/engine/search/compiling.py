@@ -12,6 +12,7 @@ import orjson
 from esplan.engine import reads
 from esplan.engine.index import Index
 from esplan.engine.search import inference
+from esplan.engine.search.frames import Framed
 from esplan.grammar.queries import parse_query
 from esplan.grammar.request import SearchRequest
 from esplan.planner.compiler import compile_query
@@ -68,11 +69,17 @@ def _allowed_metric_scripts(engine: Engine) -> tuple[Any, Any] | None:
 
 
 def compile_for(
-    engine: Engine, index: Index, alias_filter: Json | None, request: SearchRequest, body: Any, now: int
+    engine: Engine,
+    index: Index,
+    alias_filter: Json | None,
+    request: SearchRequest,
+    body: Any,
+    now: int,
+    parts: Framed | None = None,
 ) -> IndexSearch:
     ctx = context_for(engine, index, now, body, request.runtime_mappings)
     outside = _Outside(ctx) if not request.size else None
-    compiled = compile_request(request, ctx)
+    compiled = parts.compile(ctx) if parts else compile_request(request, ctx)
     filter = compile_query(parse_query(alias_filter), ctx) if alias_filter else None
     boost = _index_boost(engine, index, request.indices_boost) if request.indices_boost else 1.0
     looked_up = None if outside is None or ctx.uses_now else dumps(outside.answers)

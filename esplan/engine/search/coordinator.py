@@ -114,10 +114,11 @@ def _fetch(
         fleet, "fetch", page, lambda shard, own: shard.fetch(own, options.named_query_scores)
     )
     if compiled.explain:
+        places = {hit.place for hit in page}
+        where = {place: {"_shard": fleet.name_of(place), "_node": fleet.node_of(place)} for place in places}
         for at, explanation in enumerate(explain(page) if explain else phases.explain(fleet, page)):
             if explanation and (hit := shown[at]):
-                where = {"_shard": fleet.name_of(page[at].place), "_node": fleet.node_of(page[at].place)}
-                shown[at] = where | hit | {"_explanation": explanation.to_json()}
+                shown[at] = {**where[page[at].place], **hit, "_explanation": explanation.to_json()}
     if compiled.collapse and compiled.collapse.inner_hits:
         for hit, best in zip(shown, page, strict=True):
             if hit:

@@ -11,6 +11,7 @@ import orjson
 
 from esplan.engine.search.caches import Caches
 from esplan.engine.search.compiling import IndexSearch, compile_for
+from esplan.engine.search.frames import Framed
 from esplan.engine.search.shard_search import ShardSearch
 from esplan.engine.search.views import View
 from esplan.grammar.request import SearchRequest
@@ -40,6 +41,9 @@ class ShardsFailed(EsplanError):
 class Fleet:
     """A shard is known by its *place* in `views`."""
 
+    compiled: CompiledSearch
+    """That of the first index. The others differ only where their mappings do."""
+
     def __init__(self, engine: Engine, views: Sequence[View], allows_partial: bool, profiled: bool) -> None:
         self.engine, self.views, self.profiled, self.allows_partial = engine, views, profiled, allows_partial
         self.searches: dict[int, IndexSearch] = {}
@@ -48,19 +52,14 @@ class Fleet:
         self.skipped = 0
         self.phases: list[Json] = []
 
-    @property
-    def compiled(self) -> CompiledSearch:
-        """That of the first index. The others differ only where their mappings do."""
-        return next(iter(self.searches.values())).compiled
-
-    def compile(self, request: SearchRequest, body: Any, now: int) -> None:
+    def compile(self, request: SearchRequest, body: Any, now: int, parts: Framed | None = None) -> None:
         index, started = None, perf_counter_ns()
         search: IndexSearch | EsplanError
         for place, view in enumerate(self.views):
             if view.index is not index:
                 index = view.index
                 try:
-                    search = compile_for(self.engine, index, view.filter, request, body, now)
+                    search = compile_for(self.engine, index, view.filter, request, body, now, parts)
                 except EsplanError as error:
                     if error.type in ("action_request_validation_exception", "index_not_found_exception"):
                         raise
@@ -124,6 +123,8 @@ class Fleet:
         return summary | {"failures": self._described()} if self.failures else summary
 
     def open(self, place: int, search: IndexSearch) -> None:
+        if not self.searches:
+            self.compiled = search.compiled
         self.searches[place], self.shards[place] = search, self._shard_search(place, search)
 
     def _shard_search(self, place: int, search: IndexSearch) -> ShardSearch:

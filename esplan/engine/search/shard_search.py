@@ -87,6 +87,7 @@ class ShardSearch:
         self._searcher.filter_cache = filter_cache
         self._plans: dict[bool, Operator] = {}
         self._rescoring: Rescoring | None = None
+        self._scored: tuple[Operator | None, Sequence[Hit]] = None, ()  # A plan, and the hits that it scored.
 
     def can_match(self) -> bool:
         """False only if the shard has nothing to add, as its dictionaries alone show."""
@@ -139,7 +140,7 @@ class ShardSearch:
 
     def explain(self, docs: Sequence[int], firsts: Sequence[Explanation] | None = None) -> list[Explanation]:
         """`firsts` explain the scores before `rescore`, if this search's query did not give them."""
-        found = list(firsts or explain_docs(self._searcher, self._explained_plan(), docs))
+        found = list(firsts or self._explain_query(docs))
         return list(map(self._rescoring.explain, docs, found)) if self._rescoring else found
 
     def fetch(self, hits: Sequence[Hit], named_query_scores: bool = False) -> list[Json]:
@@ -178,6 +179,11 @@ class ShardSearch:
             self._profile.planned(started, rewritten)
         return plan
 
+    def _explain_query(self, docs: Sequence[int]) -> list[Explanation]:
+        plan, (ran, hits) = self._explained_plan(), self._scored
+        scores = {hit.doc: hit.score for hit in hits} if ran is plan else {}
+        return explain_docs(self._searcher, plan, docs, scores if scores.keys() >= set(docs) else None)
+
     def _explained_plan(self) -> Operator:
         search = self._search
         if self._given.query or not search.mapping.nested_paths:
@@ -215,6 +221,8 @@ class ShardSearch:
         if given.ranked:
             plan = searcher.lower(given.ranked, scores=True)
         hits, counted = self._top(plan, withins, compiled.count_up_to if total is None else NO_COUNT)
+        if compiled.explain and not compiled.sort:
+            self._scored = plan, hits
         if compiled.rescorers:
             hits = self.rescore(hits, compiled.rescorers)[: compiled.start + compiled.size]
         max_score = self._max_score(hits, withins)

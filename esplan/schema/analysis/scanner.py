@@ -19,14 +19,26 @@ if TYPE_CHECKING:
 KINDS = 32  # A character outside the BMP has this added to its kind, since Java counts it twice.
 ROW = 2 * KINDS
 HOPELESS = 1024  # How far to read on without finding a token; it keeps the time linear under any limit.
+_SOLID = b"x" * 32 + b" " + b"x" * 223  # Translates all but the space to one byte.
+_REMEMBERED_SIDES = 20_000
 START = 1  # State 0 is the dead one.
 CONTINUATION = KINDS - 1  # The later bytes of a character leave the state as it is.
-_ONLY_LETTERS = "".join(char if char.isalpha() else " " for char in map(chr, range(128)))
 
 
 def by_character(entry: Callable[[str], Any]) -> dict[int, Any]:
     """A table for `str.translate` that works out each code point's entry on first sight."""
     return Remembered(lambda point: entry(chr(point)), sys.maxunicode)
+
+
+def classifier(class_of: Callable[[str], str]) -> Callable[[str], str]:
+    """Turns each character into its class. For ASCII that must be ASCII: bytes translate far faster."""
+    table, of_bytes = by_character(class_of), "".join(map(class_of, map(chr, range(128)))).encode() * 2
+    return lambda text: (
+        text.encode().translate(of_bytes).decode() if text.isascii() else text.translate(table)
+    )
+
+
+_only_letters = classifier(lambda char: char if char.isalpha() else " ")
 
 
 class Automaton:
@@ -130,13 +142,8 @@ class Scanner:
         return self.shortcut if text.isascii() and "_" not in text and self.fits_limit(text) else None
 
     def fits_limit(self, text: str) -> bool:
-        """Whether no piece between two spaces is longer than a token may be."""
-        half = self.limit // 2 or 1  # A longer piece would cover a whole stretch of this length.
-        if len(text) <= self.limit or all(
-            " " in text[at : at + half] for at in range(0, len(text) - half + 1, half)
-        ):
-            return True
-        return max(map(len, text.split(" "))) <= self.limit
+        """Whether no piece of an ASCII text between two spaces is longer than a token may be."""
+        return len(text) <= self.limit or b"x" * (self.limit + 1) not in text.encode().translate(_SOLID)
 
     def words(self, text: str) -> list[str]:
         shortcut = self.shortcut_for(text)
@@ -156,25 +163,33 @@ class Scanner:
 
     def find(self, text: str, words: Iterable[str]) -> list[tuple[int, int, str]]:
         """Where each of `words` is a whole token. Requires a shortcut, and ASCII text that fits the limit."""
-        found, padded, letters = [], f" {text} ", f" {text.translate(_ONLY_LETTERS)} "
-        for word in words:
+        found, letters, padded, stands_alone = (
+            [],
+            f" {_only_letters(text)} ",
+            f"  {text}  ",
+            self._stands_alone,
+        )
+        for word in filter(None, words):
             # A word of letters is no token where another letter touches it.
             place, sought = (letters, f" {word} ") if word.isalpha() else (text, word)
-            start = place.find(sought) if word else -1
+            start = place.find(sought)
             while start >= 0:
                 end = start + len(word)
-                spaced = padded[start] == padded[end + 1] == " " and place is letters
-                if spaced or self._is_token(text, start, end):
+                if place is letters:
+                    is_token = stands_alone[padded[start : start + 2], padded[end + 2 : end + 4]]
+                else:
+                    first = text.rfind(" ", 0, start) + 1
+                    piece = text[first : padded.find(" ", end + 2) - 2]
+                    is_token = (start - first, end - first) in self.spans(piece)
+                if is_token:
                     found.append((start, end, word))
                 start = place.find(sought, start + 1)
         return sorted(found)
 
-    def _is_token(self, text: str, start: int, end: int) -> bool:
-        first, stop = text.rfind(" ", 0, start) + 1, text.find(" ", end)
-        piece = text[first : stop if stop >= 0 else len(text)]
-        if self.shortcut and "_" not in piece:
-            return (start - first, end - first) in map(re.Match.span, self.shortcut.finditer(piece))
-        return (start - first, end - first) in self.spans(piece)
+    @cached_property
+    def _stands_alone(self) -> dict[tuple[str, str], bool]:
+        """Whether letters are a token, by the two characters on either side. No rule looks further."""
+        return Remembered(lambda sides: (2, 3) in self.spans("a".join(sides)), _REMEMBERED_SIDES)
 
     @cached_property
     def _hard_pieces(self) -> re.Pattern[str]:
