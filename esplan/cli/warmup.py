@@ -57,6 +57,8 @@ def _watch(engine: "Engine", stopping: threading.Event) -> None:
     while not _is_busy(engine):
         if stopping.wait(_POLL_SECONDS):
             return
+    if _searching_is_cached():
+        start_numba()
     with subprocess.Popen([sys.executable, "-m", "esplan", "warmup", "--background"]) as process:
         while process.poll() is None:
             if stopping.wait(_POLL_SECONDS):
@@ -70,6 +72,13 @@ def _is_busy(engine: "Engine") -> bool:
     writes = sum(shard.next_seq_no for index in list(engine.indices.values()) for shard in index.shards)
     steps = sum(marks.steps_interpreted for marks in list(kernel.KERNELS.values()))
     return writes >= LARGE_WRITE_COUNT or steps >= MANY_STEPS
+
+
+def _searching_is_cached() -> bool:
+    from esplan.executor.core.windows import run_program
+    from esplan.runtime.jit import is_cached
+
+    return is_cached(run_program)
 
 
 def start_numba() -> None:

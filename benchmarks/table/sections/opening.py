@@ -40,7 +40,7 @@ def measure(run: Run) -> Iterator[Table]:
 def measure_compiling(run: Run) -> Iterator[Table]:
     folder, text = run.stored(run.corpora), run.corpora["text"]
     table = Table("With an empty cache of kernels.", "Job", "Time")
-    [request] = run.requests(SEARCHES["OR"], run.data, 1)
+    request = ({"query": {"match_phrase": {"body": "of the"}}},)  # Rare words would need no compiling.
     jobs: dict[str, Callable[[dict[str, str]], object]] = {
         f"A first search of {text.size:,} texts": lambda env: CommandLine(folder, env).search(
             text.name, *request
