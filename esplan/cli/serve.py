@@ -59,6 +59,7 @@ def command(
     from esplan.engine.node import Engine
     from esplan.engine.options import EngineOptions
     from esplan.rest.server import Server
+    from esplan.runtime.memory import share_freed_memory
 
     if memory and data:
         raise typer.BadParameter("--data and --memory exclude each other")
@@ -70,6 +71,7 @@ def command(
         os.environ["ESPLAN_CONFIG"] = str(config.resolve())
     folder = None if memory or backend else data or user_data_path("esplan")
     options = EngineOptions(folder, compat=8 if compat is Compat.V8 else 9, ray=ray)
+    share_freed_memory()
     with ExitStack() as running:
         try:
             engine = running.enter_context(Engine(options))

@@ -21,6 +21,7 @@ from esplan.storage.segment import Segment
 from esplan.storage.snapshot import Snapshot
 
 IDLE_MILLIS = 2_000
+LARGE_MERGE_BYTES = 32 << 20
 
 
 class Segments:
@@ -92,6 +93,8 @@ class Segments:
                     self._show()
             if self._folder:
                 self._folder.discard(leaf.segment for leaf in inputs)
+            if size > LARGE_MERGE_BYTES:
+                release_freed_memory()  # The next merge runs on another thread, and would not use it again.
             self._release_memory_when_idle(size)
             return True
 

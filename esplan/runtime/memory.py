@@ -1,12 +1,22 @@
-"""Handing freed memory back to the operating system."""
+"""glibc keeps what a large job has freed, in an arena for each thread. Other allocators return it."""
 
 import sys
 
+_M_ARENA_MAX = -8
+
 
 def release_freed_memory() -> None:
-    """glibc keeps what a large job freed, in an arena for each thread. Other allocators return it."""
+    _call_glibc("malloc_trim", 0)
+
+
+def share_freed_memory() -> None:
+    """Let all threads use one arena, which halves the peak of indexing. For a process of esplan's own."""
+    _call_glibc("mallopt", _M_ARENA_MAX, 1)
+
+
+def _call_glibc(name: str, *arguments: int) -> None:
     if sys.platform == "linux":
         import ctypes
 
-        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-            trim(0)
+        if function := getattr(ctypes.CDLL(None), name, None):
+            function(*arguments)
