@@ -5,6 +5,8 @@ import numpy as np
 from esplan.executor.core.windows import LAST_DOC
 from esplan.runtime.arrays import F32, I64, Array
 
+_KEY, _SCORE = np.dtype("<i8"), np.dtype("<f4")
+
 
 def keys_of(scores: F32, docs: Array) -> I64:
     keys: I64 = np.maximum(scores.view(np.int32), 0, dtype=np.int64) << 32 | (LAST_DOC - docs)
@@ -16,4 +18,4 @@ def docs_of(keys: I64) -> list[int]:
 
 
 def scores_of(keys: I64) -> F32:
-    return keys.astype("<i8").view("<f4")[1::2]
+    return keys.astype(_KEY).view(_SCORE)[1::2]

@@ -10,7 +10,8 @@ import re
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from binascii import b2a_base64
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import mmh3
 import numpy as np
@@ -67,6 +68,13 @@ class Ids:
     places: I32 | None
     text: U8
     text_starts: Array | None
+    _views: tuple[Any, ...] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        # A memoryview gives Python's own ints, but takes a while to make.
+        places = range(len(self.keys)) if self.places is None else self.places.data
+        starts = None if self.text_starts is None else self.text_starts.data
+        object.__setattr__(self, "_views", (self.keys.data, places, self.text.data, starts))
 
     @classmethod
     def build(cls, keys: I64, ids: Sequence[str]) -> Ids:
@@ -98,14 +106,13 @@ class Ids:
         return keys, text, lengths_of(starts)
 
     def take(self, documents: Sequence[int]) -> list[str]:
-        keys, places = self.keys.data, range(len(self.keys)) if self.places is None else self.places.data
+        keys, places, text, starts = self._views
         if self.text_starts is None and len(documents) > _FEW_IDS:
             return spell_all(
                 self.keys.take(documents if self.places is None else self.places.take(documents))
             )
         if self.text_starts is None:
             return [spell(keys[places[d]]) for d in documents]
-        text, starts = self.text.data, self.text_starts.data
         return [str(text[starts[d] : starts[d + 1]], "utf-8") or spell(keys[places[d]]) for d in documents]
 
     def find(self, ids: Sequence[str], keys: I64) -> list[tuple[int, int]]:

@@ -45,6 +45,7 @@ class SegmentSearch:
         assert vectors.index
         self.vectors, self.index, self.count = vectors, vectors.index, len(vectors.rows)
         element_type, similarity, self.m, _ = self.index.indexing
+        self._row_shape = 1, len(self.index.centre)
         self.has_graph = len(self.index.graph.links) > 0
         self._metric, self._by_angle = metric_of(element_type, similarity), similarity == "cosine"
         self._by_distance = self._metric in (DISTANCE, HAMMING)
@@ -81,7 +82,7 @@ class SegmentSearch:
         return score(matrix, nodes, rows, base, wanted[0], self._metric)
 
     def _as_row(self, query: Array) -> F32:
-        return self.index.indexing.as_floats(query).reshape(1, len(self.index.centre))
+        return self.index.indexing.as_floats(query).reshape(self._row_shape)
 
     def _rounding_of_scores(self) -> float:
         """By how much closeness can differ between vectors whose exact scores tie, or come out swapped."""

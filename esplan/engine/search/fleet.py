@@ -128,9 +128,9 @@ class Fleet:
         self.searches[place], self.shards[place] = search, self._shard_search(place, search)
 
     def _shard_search(self, place: int, search: IndexSearch) -> ShardSearch:
-        view = self.views[place]
-        cached = view.index.settings["queries.cache.enabled"]
-        filters = self.engine.service(Caches).of(view.shard).filters if cached else None
+        view, filters = self.views[place], None
+        if view.index.settings["queries.cache.enabled"]:
+            filters = self.engine.service(Caches).of(view.shard).filters
         return ShardSearch(search, view.snapshot, view.shard.number, place, self.profiled, filters)
 
     def _check(self, phase: str) -> None:

@@ -39,7 +39,8 @@ class Fusion(ABC):
                 key = hit[:2]
                 scores[key] = float32(scores[key] + share) if key in scores else share
         best = sorted(sorted(scores), key=scores.__getitem__, reverse=True)[:most]
-        return [Hit(*key, np.float32(scores[key])) for key in best]
+        fused = np.array([scores[key] for key in best], np.float32)
+        return [tuple.__new__(Hit, (*key, score, (), None)) for key, score in zip(best, fused, strict=True)]
 
     @abstractmethod
     def figures_of(self, child: int, hits: Sequence[Hit]) -> F32:
