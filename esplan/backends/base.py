@@ -74,7 +74,7 @@ def search(
         require_supported(form, backend.supports)
         found = backend.run(form)
     total = total_of(found.total, form.count_up_to, options.total_as_int)
-    has_best = form.size and (found.hits or form.start) and (form.track_scores or not form.sort)
+    has_best = form.size and (form.track_scores if form.sort else found.hits or form.start)
     response = empty_response(total, found.max_score if has_best else None)
     fetch = compile_fetch(request, ctx)
     limited = [field for field in backend.mapping.fields.values() if field.ignore_above < INT_MAX]

@@ -102,9 +102,8 @@ class SqlBackend:
             hits = [self._hit(row, form) for row in run(*page[1:])] if page else []
             total = run(*matches.count()[1:])[0][0] if form.count_up_to >= 0 else 0
             best = hits[0].score if hits else None
-            if page and (
-                form.track_scores if form.sort else form.start
-            ):  # The first hit may not be the best.
+            best_is_elsewhere = form.track_scores if form.sort else form.start
+            if page and best_is_elsewhere:
                 best = run(*matches.best_score()[1:])[0][0]
                 best = best and np.float32(best)
             for grouping in translation.groupings:

@@ -41,6 +41,12 @@ def test_statements_with_literals_find_what_the_backend_finds(database):
         assert [id for (id,) in rows] == hits
 
 
+def test_tracked_scores_have_a_maximum_even_past_the_last_hit(database):
+    with table(database, "n INTEGER", "(1), (2)") as things:
+        hits = search(things, {"sort": "n", "search_after": [2], "track_scores": True})["hits"]
+    assert (hits["hits"], hits["max_score"]) == ([], 1.0)
+
+
 def test_names_are_quoted_and_values_are_bound(database):
     column, value = 'a"; DROP {0} %s $1 \\', "'); DROP TABLE t; -- %s $1 \\"
     execute(
