@@ -48,10 +48,11 @@ class TermFigures(Figures):
     def __init__(
         self, ordinals: Callable[[Array, Array | None], Array], terms: Terms, key: sort.ByValues
     ) -> None:
-        super().__init__(lambda rows, scores: self._of_ordinals(ordinals(rows, scores)))
         self._terms, self._missing_value = terms, key.missing if isinstance(key, sort.ByField) else None
         self._none = 2 * len(terms) + 1 if key.none_is_greatest else -1
-        self._missing = self.of_value(self._missing_value)
+        missing = self._missing = self.of_value(self._missing_value)
+        # Closing over `self` would make a cycle, which keeps merged segments until a garbage collection.
+        super().__init__(lambda rows, scores: _term_figures(ordinals(rows, scores), len(terms), missing))
 
     def of_value(self, value: Any) -> int:
         if value is None:
@@ -62,8 +63,9 @@ class TermFigures(Figures):
     def values(self, figures: Array) -> list[Any]:
         return [self._missing_value if f == self._missing else self._terms[f >> 1] for f in figures.tolist()]
 
-    def _of_ordinals(self, ordinals: Array) -> Array:
-        return np.where(ordinals < len(self._terms), 2 * ordinals.astype(np.int64) + 1, self._missing)
+
+def _term_figures(ordinals: Array, count: int, missing: int) -> Array:
+    return np.where(ordinals < count, 2 * ordinals.astype(np.int64) + 1, missing)
 
 
 @singledispatch

@@ -36,13 +36,15 @@ def _expand_span(span: Span, searcher: Searcher) -> Span:
     if isinstance(span, SpanMulti):
         found = expansions(span.terms, searcher.leaves, top_size(span.terms))
         return SpanOr(span.field, tuple(SpanTerm(span.field, term.text) for term in found))
+    return replace(
+        span, **{part.name: _expanded(getattr(span, part.name), searcher) for part in fields(span)}
+    )
 
-    def expanded(held: Any) -> Any:
-        if isinstance(held, tuple):
-            return tuple(map(expanded, held))
-        return _expand_span(held, searcher) if isinstance(held, Span) else held
 
-    return replace(span, **{part.name: expanded(getattr(span, part.name)) for part in fields(span)})
+def _expanded(held: Any, searcher: Searcher) -> Any:
+    if isinstance(held, tuple):
+        return tuple(_expanded(each, searcher) for each in held)
+    return _expand_span(held, searcher) if isinstance(held, Span) else held
 
 
 def _span_frequencies(span: Span, places: Places) -> tuple[I32, F32]:
