@@ -11,9 +11,12 @@ import numpy as np
 from esplan.executor.computed import ByValue, Ceiling, Run, score_ceiling
 from esplan.executor.core import driver
 from esplan.executor.core.addresses import addresses_of
+from esplan.executor.core.atlas import Stretch
 from esplan.executor.core.layout import ABSENT, Factors
 from esplan.executor.core.windows import NO_HIT, NO_LIMIT
 from esplan.executor.hit_keys import docs_of, keys_of, scores_of
+from esplan.executor.searcher import Searcher
+from esplan.planner.physical import Computed
 from esplan.planner.tree import MatchAll
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I64, U64
@@ -28,15 +31,25 @@ _LEAST_FACTOR, _GREATEST_FACTOR = 1e-20, 1e20  # Between these, no product vanis
 _Tables = Forgetful[Hashable, tuple[Ceiling, Factors]]
 
 
-def improve_under_ceiling(run: Run, heap: I64, count_up_to: int) -> int | None:
-    """As `driver.improve`, or None if the operator has no ceiling."""
-    if not (found := _ceiling_and_factors(run)):
-        return None
-    ceiling, factors = found
+def improve_under_ceilings(
+    searcher: Searcher, plan: Computed, stretch: Stretch, heap: I64, count_up_to: int
+) -> int:
+    """As `driver.improve`."""
+    counted = 0
+    for leaf, within in zip(stretch.leaves, stretch.withins, strict=True):
+        counted += _improve(Run(plan, searcher, leaf, within), heap, count_up_to - counted)
+    return counted
+
+
+def _improve(run: Run, heap: I64, count_up_to: int) -> int:
     searcher, leaf, child = run.searcher, run.leaf, run.operator.children[0]
+    stretch = searcher.atlas.single(leaf, run.within)
+    if not (found := _ceiling_and_factors(run)):
+        return driver.improve(searcher, run.operator, stretch, heap, count_up_to)
+    ceiling, factors = found
     unfilled = driver.key_below(_floor(ceiling, heap))
     sample = np.full(SAMPLE_RATIO * len(heap), unfilled)
-    counted = driver.improve(searcher, child, leaf, run.within, sample, count_up_to, NO_LIMIT, factors)
+    counted = driver.improve(searcher, child, stretch, sample, count_up_to, NO_LIMIT, factors)
     if not (docs := docs_of(sample[sample != unfilled])):
         return counted
     sampled = bitsets.from_docs(np.array(docs) - leaf.base, leaf.segment.row_count)

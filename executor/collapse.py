@@ -1,6 +1,7 @@
 """The best hit of each group of documents that share a value."""
 
 from collections.abc import Sequence
+from operator import xor
 from typing import Any
 
 import numpy as np
@@ -37,10 +38,7 @@ def top_groups(
             return list(groups.values())[:k]
         wanted = min(wanted * OVERSAMPLE, max(wanted, MOST_SAMPLED))  # The groups are larger than hoped.
         taken = searcher.plan(in_groups(field, [hit.group for hit in fresh]), scores=False)
-        withins = [
-            rows & ~searcher.matching(taken, leaf, rows)
-            for leaf, rows in zip(searcher.leaves, withins, strict=True)
-        ]
+        withins = list(map(xor, withins, searcher.all_matching(taken, withins)))
 
 
 def first_of_groups(hits: Sequence[Hit]) -> list[Hit]:

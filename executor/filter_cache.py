@@ -6,6 +6,7 @@ A bitset covers deleted rows too, and a segment never changes, so no write inval
 from __future__ import annotations
 
 from collections import Counter, deque
+from collections.abc import Sequence
 from threading import Lock
 from typing import TYPE_CHECKING
 
@@ -31,11 +32,20 @@ class FilterCache:
         self._bitsets, self.account = bitsets, Account()
         self._recent, self._uses, self._lock = deque[int](), Counter[int](), Lock()
 
-    def matches(self, searcher: Searcher, plan: Operator, leaf: Leaf) -> U64 | None:
-        """The rows that match, if the filter is kept or has now been used often enough to be."""
+    def matches(self, searcher: Searcher, plan: Operator, leaves: Sequence[Leaf]) -> list[U64] | None:
+        """Each leaf's rows that match, if the filter is kept or has now been used often enough to be."""
         worth_keeping = self.is_worth_keeping(searcher, plan)
-        if worth_keeping is None or leaf.segment.row_count < LEAST_ROWS:
+        large = [leaf for leaf in leaves if leaf.segment.row_count >= LEAST_ROWS]
+        if worth_keeping is None or not large:
             return None
+        kept: dict[Leaf, U64] = {}
+        for leaf in large:
+            if (bits := self._kept(searcher, plan, leaf, worth_keeping or bool(kept))) is None:
+                return None
+            kept[leaf] = bits
+        return [kept[leaf] if leaf in kept else _all_matches(searcher, plan, leaf) for leaf in leaves]
+
+    def _kept(self, searcher: Searcher, plan: Operator, leaf: Leaf, fill: bool) -> U64 | None:
         key = (leaf.segment.derived.setdefault(FilterCache, object()), plan.query)
         bits = self._bitsets.get(key)
         if searcher.profiler:
@@ -44,11 +54,10 @@ class FilterCache:
             self.account.hits += 1
             return bits
         self.account.misses += 1
-        if worth_keeping:
-            bits = frozen(searcher.unwatched().matching(plan, leaf, bitsets.full(leaf.segment.row_count)))
-            self._bitsets.put(
-                key, bits, bits.nbytes + KEY_BYTES_PER_CHARACTER * len(str(plan.query)), self.account
-            )
+        if fill:
+            bits = _all_matches(searcher, plan, leaf)
+            size = bits.nbytes + KEY_BYTES_PER_CHARACTER * len(str(plan.query))
+            self._bitsets.put(key, bits, size, self.account)
         return bits
 
     def is_worth_keeping(self, searcher: Searcher, plan: Operator) -> bool | None:
@@ -73,6 +82,10 @@ class FilterCache:
                 if not self._uses[oldest]:
                     del self._uses[oldest]
             return self._uses[fingerprint] >= needed
+
+
+def _all_matches(searcher: Searcher, plan: Operator, leaf: Leaf) -> U64:
+    return frozen(searcher.unwatched().matching(plan, leaf, bitsets.full(leaf.segment.row_count)))
 
 
 def _reads_runtime_field(nodes: list[Query], searcher: Searcher) -> bool:

@@ -66,7 +66,7 @@ class QueryProfiler:
         yield
         figures = self._figures[plan]
         figures.preparing += perf_counter_ns() - started
-        figures.segments += 1
+        figures.segments += len(out.leaves)
         self._spans[out].append((plan, first, len(out.steps)))
 
     def cached(self, plan: Operator, *, hit: bool) -> None:
@@ -80,7 +80,7 @@ class QueryProfiler:
             figures.passes += int(steps[first, CALLS])
             figures.matches += int(steps[first:end, MATCHES][_last_selecting(out, first, end)])
         figures = self._figures[root]
-        figures.windows += window_count(out.leaf.segment.row_count)
+        figures.windows += sum([window_count(leaf.segment.row_count) for leaf in out.leaves])
         figures.entered += entered
         figures.scored += scored
 
@@ -121,6 +121,6 @@ def _windows(figures: _Figures) -> Json:
 
 def _last_selecting(out: ProgramWriter, first: int, end: int) -> int:
     """Of an operator's steps, the last that decides what is in its slot."""
-    steps = [STEP.unpack(step)[:2] for step in out.steps[first:end]]
+    steps = [STEP.unpack(step)[1:3] for step in out.steps[first:end]]
     slot = min(target for _, target in steps)
     return max(at for at, (op, target) in enumerate(steps) if target == slot and op <= AT_LEAST)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from copy import copy
 from functools import cache
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ import numpy as np
 from esplan.executor.columns import find_column
 from esplan.executor.computed import Scored, expand
 from esplan.executor.core import driver
-from esplan.executor.core.addresses import addresses_of
+from esplan.executor.core.atlas import atlas_of
 from esplan.executor.explain import Explainer
 from esplan.executor.explanation import Explanation
 from esplan.executor.statistics import ShardStatistics, TermStatistics
@@ -47,6 +48,7 @@ class Searcher:
         global_statistics: TermStatistics | None = None,
     ) -> None:
         self.snapshot, self.leaves, self.mapping = snapshot, snapshot.leaves, mapping
+        self.atlas = atlas_of(snapshot)
         self.row_count = self.leaves[-1].base + self.leaves[-1].segment.row_count if self.leaves else 0
         self.index, self.shard, self.now = index, shard, now
         self.place = shard  # Among all the shards of the search. It breaks ties between them.
@@ -55,7 +57,7 @@ class Searcher:
         self.profiler: QueryProfiler | None = None
         self.filter_cache: FilterCache | None = None
         self.vectors_compared = 0
-        self.counted: dict[tuple[Operator, Leaf], U64] | None = None  # If set, counting leaves its matches.
+        self.counted: dict[Operator, list[U64]] | None = None  # If set, counting leaves its matches.
         self.alias_filter: Query | None = None  # What even a global aggregation may not see past.
         self.memo = Memo()  # What operators work out once for this request.
 
@@ -87,7 +89,12 @@ class Searcher:
 
     def matching(self, plan: Operator, leaf: Leaf, within: U64 | None = None) -> U64:
         """The matching rows, as a new bitset."""
-        return driver.matching(self, plan, leaf, leaf.visible if within is None else within)[0]
+        stretch = self.atlas.single(leaf, leaf.visible if within is None else within)
+        return driver.matching(self, plan, stretch)[0][0]
+
+    def all_matching(self, plan: Operator, withins: Sequence[U64] | None = None) -> list[U64]:
+        """The same for every leaf, in one pass."""
+        return driver.matching(self, plan, self.atlas.whole(withins))[0]
 
     def scored(self, plan: Operator, leaf: Leaf, within: U64 | None = None) -> Scored:
         return driver.scored(self, plan, leaf, leaf.visible if within is None else within)
@@ -99,9 +106,6 @@ class Searcher:
         """A field's values, also where they are made at search time. None if the segment has none."""
         found = self.mapping.field(field) if isinstance(field, str) else field
         return find_column(self, leaf, found) if found else None
-
-    def doc_freq(self, leaf: Leaf, field: str, text: str) -> int:
-        return addresses_of(leaf.segment).place(field, text).doc_freq
 
     def locate(self, doc: int) -> tuple[Leaf, int]:
         """The leaf and the row of a shard-wide document number."""

@@ -19,9 +19,9 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)  # Spreads values that share their low bits
 def matches_of(
     searcher: Searcher, plan: Operator, withins: Sequence[U64], min_score: float | None = None
 ) -> list[U64]:
-    pairs = zip(searcher.leaves, withins, strict=True)
     if min_score is None:
-        return [searcher.matching(plan, leaf, within) for leaf, within in pairs]
+        return searcher.all_matching(plan, withins)
+    pairs = zip(searcher.leaves, withins, strict=True)
     return [_scoring_at_least(min_score, searcher, plan, leaf, within) for leaf, within in pairs]
 
 

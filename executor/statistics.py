@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from esplan.executor.core.addresses import addresses_of
 from esplan.executor.lookups import count_rows
 from esplan.planner.statistics import FieldTotals, Lookup
 from esplan.planner.tree import Query
@@ -39,14 +38,11 @@ class ShardStatistics:
         self._searcher = searcher
         self._seen = searcher.seen_statistics
         self._global = searcher.global_statistics
-        self._segments = [addresses_of(leaf.segment) for leaf in searcher.leaves]
+        self._field = searcher.atlas.field
         self.row_count = searcher.row_count
 
     def doc_freq(self, field: str, text: str) -> int:
-        total = 0
-        for segment in self._segments:
-            total += segment.place(field, text).doc_freq
-        return total
+        return self._field(field).places(text).doc_freq
 
     def rows_matching(self, query: Lookup) -> int:
         return min(
@@ -54,13 +50,7 @@ class ShardStatistics:
         )
 
     def field_totals(self, field: str) -> FieldTotals:
-        totals = self._seen.fields.get(field)
-        if totals is None:
-            docs = tokens = 0
-            for segment in self._segments:
-                if addresses := segment.field(field):
-                    docs, tokens = docs + addresses.postings.doc_count, tokens + addresses.postings.total_freq
-            totals = self._seen.fields[field] = FieldTotals(docs, tokens)
+        totals = self._seen.fields[field] = self._field(field).totals
         return self._global.fields.get(field, totals) if self._global else totals
 
     def scoring_doc_freq(self, field: str, text: str, local: int) -> int:

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from esplan.executor.ceilings import improve_under_ceiling
-from esplan.executor.computed import Run
+from esplan.executor.ceilings import improve_under_ceilings
 from esplan.executor.core import driver
 from esplan.executor.core.windows import LAST_DOC, NO_HIT, NO_LIMIT, hit_key
 from esplan.executor.hit_keys import docs_of, scores_of
@@ -21,7 +20,6 @@ from esplan.planner.sort import ByDoc, ByScore, Sort, needs_scores
 from esplan.planner.strategy import Strategy, choose_strategy
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import I64, U64
-from esplan.storage.snapshot import Leaf
 
 BOUNDED_FROM = 256  # Matches for each hit wanted, from which a pruned pass beats computing them all.
 
@@ -42,7 +40,7 @@ def top_hits(
     withins: Sequence[U64] | None = None,
 ) -> TopHits:
     """`plan` must score if the sort needs scores. `withins` has a bitset for each leaf."""
-    withins = withins or [leaf.visible for leaf in searcher.leaves]
+    withins = withins or searcher.atlas.visible.withins
     k = min(k, searcher.row_count)
     strategy = choose_strategy(sort, k)
     if strategy in (Strategy.BY_SCORE, Strategy.COUNT):
@@ -52,15 +50,14 @@ def top_hits(
         return _first_docs(searcher, plan, sort, k, count_up_to, after, withins)
     if needs_scores(sort):
         return _sorted_with_scores(searcher, plan, sort, k, count_up_to, after, withins)
-    hits, total = [], 0
-    for leaf, within in zip(searcher.leaves, withins, strict=True):
-        matches, count = driver.matching(searcher, plan, leaf, within)
+    hits, (by_leaf, total) = [], driver.matching(searcher, plan, searcher.atlas.whole(withins))
+    for leaf, matches in zip(searcher.leaves, by_leaf, strict=True):
         if strategy is Strategy.SORT_SKIPPING:
+            count = total if len(by_leaf) == 1 else bitsets.count(matches)
             rows = shortlist(sort, searcher, leaf, matches, count, k, after)
         else:
             rows = bitsets.to_docs(matches)
         hits += top_sorted(sort, searcher, leaf, rows, None, k, after)
-        total += count
     return TopHits(in_order(sort, hits)[:k], total)
 
 
@@ -103,12 +100,13 @@ def scores_of_docs(searcher: Searcher, plan: Operator, docs: Sequence[int]) -> d
 
 def count_among(searcher: Searcher, plan: Operator, docs: Sequence[int]) -> int:
     """Requires that no count of the plan's matches has stopped at its limit."""
-    count = 0
-    for leaf in searcher.leaves:
+    count, counted = 0, (searcher.counted or {}).get(plan)
+    for number, leaf in enumerate(searcher.leaves):
         size = leaf.segment.row_count
         if rows := [doc - leaf.base for doc in docs if 0 <= doc - leaf.base < size]:
-            matches = (searcher.counted or {}).get((plan, leaf))
-            if matches is None:
+            if counted:
+                matches = counted[number]
+            else:
                 matches = searcher.matching(plan, leaf, bitsets.from_docs(np.array(rows), size))
             words = matches.data
             count += sum([words[row >> 6] >> (row & 63) & 1 for row in rows])
@@ -126,37 +124,35 @@ def _best_keys(
     """The hit keys, the best first, and the total."""
     heap, total = np.empty(k, np.int64), 0
     heap.fill(NO_HIT)
+    stretch = searcher.atlas.whole(withins)
+    if count_up_to >= 0 and stretch is searcher.atlas.visible:
+        at_least, exact = _known_count(searcher, plan)
+        if exact or at_least > count_up_to:
+            total, count_up_to = at_least, driver.NO_COUNT
     may_prune = after == NO_LIMIT and plan.cost > BOUNDED_FROM * k > 0
-    for leaf, within in zip(searcher.leaves, withins, strict=True):
-        left = count_up_to - total
-        if left >= 0 and within is leaf.visible and leaf.visible_count == leaf.segment.row_count:
-            at_least, exact = _known_count(searcher, plan, leaf)
-            if exact or at_least > left:
-                total, left = total + at_least, driver.NO_COUNT
-        left, counted = max(left, driver.NO_COUNT), None
-        if isinstance(plan, physical.Computed) and plan.children and may_prune:
-            counted = improve_under_ceiling(Run(plan, searcher, leaf, within), heap, left)
-        if counted is None and (k or left >= 0):
-            counted = driver.improve(searcher, plan, leaf, within, heap, left, after)
-        total += counted or 0
+    if may_prune and isinstance(plan, physical.Computed) and plan.children:
+        total += improve_under_ceilings(searcher, plan, stretch, heap, count_up_to)
+    elif k or count_up_to >= 0:
+        total += driver.improve(searcher, plan, stretch, heap, count_up_to, after)
     heap.sort()
     return (heap[::-1] if k and heap[0] != NO_HIT else heap[heap != NO_HIT][::-1]), total
 
 
-def _known_count(searcher: Searcher, plan: Operator, leaf: Leaf) -> tuple[int, bool]:
-    """How many rows match at least, as the dictionary alone tells, and whether that is all."""
+def _known_count(searcher: Searcher, plan: Operator) -> tuple[int, bool]:
+    """How many visible rows match at least, as the dictionary alone tells, and whether that is all."""
+    hidden = searcher.atlas.hidden_count
     if isinstance(plan, physical.TermScan):
-        return searcher.doc_freq(leaf, plan.query.field, plan.query.text), True
+        return plan.cost - hidden, not hidden
     if (
         isinstance(plan, physical.Combine)
         and plan.min_optional == 1
         and not (plan.must or plan.filter or plan.excluded)
     ):
         commonest = max(plan.optional, key=lambda clause: clause.cost, default=None)
-        return _known_count(searcher, commonest, leaf)[0] if commonest else 0, False
+        return _known_count(searcher, commonest)[0] if commonest else 0, False
     if isinstance(plan, physical.Constant):
-        return _known_count(searcher, plan.child, leaf)
-    return (leaf.segment.row_count, True) if isinstance(plan, physical.AllRows) else (0, False)
+        return _known_count(searcher, plan.child)
+    return (searcher.row_count - hidden, True) if isinstance(plan, physical.AllRows) else (0, False)
 
 
 def _first_docs(

@@ -1,5 +1,6 @@
 """Short names for the array types that kernels take. Few types mean few compilations."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -23,3 +24,8 @@ def frozen(array: _A) -> _A:
     view = array.view()
     view.setflags(write=False)
     return view
+
+
+def joined(parts: Sequence[Array], kind: type[np.generic]) -> Array:
+    """Frozen, and no copy if there is one part."""
+    return frozen(np.ascontiguousarray(parts[0] if len(parts) == 1 else np.concatenate(parts), kind))

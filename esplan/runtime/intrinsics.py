@@ -1,11 +1,12 @@
 """Single machine instructions for kernels. These bodies run uncompiled; `machine_code` has the others."""
 
 import time
+from types import SimpleNamespace
 from typing import SupportsInt
 
 import numpy as np
 
-from esplan.runtime.arrays import Array
+from esplan.runtime.arrays import U8, Array
 
 _WORD = (1 << 64) - 1
 
@@ -44,6 +45,12 @@ def bits_float(bits: int) -> np.float32:
 
 def prefetch(array: Array, index: int) -> None:
     """Start loading the cache line of a contiguous array's element, by flat index. Never faults."""
+
+
+def bytes_at(address: int, count: int) -> U8:
+    """A read-only view of a buffer that the caller keeps alive. It lets one call take any number of them."""
+    interface = {"version": 3, "typestr": "|u1", "shape": (int(count),), "data": (int(address), True)}
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
 
 
 def nanoseconds() -> int:

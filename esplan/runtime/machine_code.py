@@ -85,6 +85,20 @@ def _prefetch(builder: Any, data: Any, index: Any) -> None:
     _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, read, keep_in_all_caches, is_data)
 
 
+_READ_ONLY_BYTES = types.Array(types.uint8, 1, "C", readonly=True)
+
+
+def _bytes_at(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array, (address, count) = context.make_array(_READ_ONLY_BYTES)(context, builder), args
+    data = builder.inttoptr(address, array.data.type)
+    context.populate_array(array, data=data, shape=[count], strides=[_I64(1)], itemsize=_I64(1), meminfo=None)
+    return array._getvalue()
+
+
+type_callable(intrinsics.bytes_at)(lambda context: lambda address, count: _READ_ONLY_BYTES)
+lower_builtin(intrinsics.bytes_at, types.int64, types.int64)(_bytes_at)
+
+
 @_implements(intrinsics.nanoseconds, types.int64)
 def _nanoseconds(builder: Any) -> Any:
     # CPython's clock is the one that every platform has, and these calls need no GIL.

@@ -1,20 +1,21 @@
-"""Running a plan on one segment: for a bitset, for every score, or for the best hits."""
+"""Running a plan on one segment or all of them: for a bitset, for every score, or for the best hits."""
 
 from __future__ import annotations
 
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from esplan.executor.computed import Scored
-from esplan.executor.core.addresses import addresses_of
+from esplan.executor.core.atlas import Stretch
 from esplan.executor.core.emit import emit
 from esplan.executor.core.layout import INPUT, RESULT, Factors
-from esplan.executor.core.program import ProgramWriter
+from esplan.executor.core.program import ProgramWriter, require_whole_windows
 from esplan.executor.core.windows import LAST_DOC, NO_HIT, NO_LIMIT, Job, hit_key, run_program
-from esplan.planner.physical import AllRows, Operator
+from esplan.planner.physical import AllRows, Combine, Operator, TermScan
 from esplan.runtime import bitsets
-from esplan.runtime.arrays import F32, I32, I64, U64, frozen
+from esplan.runtime.arrays import F32, I32, I64, U64, joined
 from esplan.runtime.kernel import launch
 from esplan.storage.snapshot import Leaf
 
@@ -28,12 +29,12 @@ _NO_HEAP, _NO_BITS = np.empty(0, np.int64), np.empty(0, np.uint64)
 _NO_ROWS, _NO_SCORES, _NO_PROFILE = np.empty(0, np.int32), np.empty(0, np.float32), np.empty((0, 3), np.int64)
 
 
-def matching(searcher: Searcher, plan: Operator, leaf: Leaf, within: U64) -> tuple[U64, int]:
-    """The matches, and how many they are."""
-    if isinstance(plan, AllRows) and within is leaf.visible and not searcher.profiler:
-        return within.copy(), leaf.visible_count
-    bits = np.zeros(len(leaf.live), np.uint64)
-    return bits, _run(searcher, plan, leaf, within, NO_LIMIT, bits=bits)[0]
+def matching(searcher: Searcher, plan: Operator, stretch: Stretch) -> tuple[list[U64], int]:
+    """Each leaf's matches, and how many they are in all."""
+    if isinstance(plan, AllRows) and stretch is searcher.atlas.visible and not searcher.profiler:
+        return [within.copy() for within in stretch.withins], searcher.row_count - searcher.atlas.hidden_count
+    bits, by_leaf = _new_bits(stretch)
+    return by_leaf, _run(searcher, plan, stretch, NO_LIMIT, bits=bits)[0]
 
 
 def scored(
@@ -49,8 +50,9 @@ def scored(
     """Every match that scores at least `floor`."""
     room = max(leaf.visible_count if within is leaf.visible else bitsets.count(within), 1)
     rows, scores, bar = np.empty(room, np.int32), np.empty(room, np.float32), np.array([key_below(floor)])
+    stretch = searcher.atlas.single(leaf, within)
     _, written = _run(
-        searcher, plan, leaf, within, NO_COUNT, bar, NO_LIMIT, factors, _NO_BITS, rows, scores, frequencies
+        searcher, plan, stretch, NO_COUNT, bar, NO_LIMIT, factors, _NO_BITS, rows, scores, frequencies
     )
     return Scored(rows[:written], scores[:written])
 
@@ -58,8 +60,7 @@ def scored(
 def improve(
     searcher: Searcher,
     plan: Operator,
-    leaf: Leaf,
-    within: U64,
+    stretch: Stretch,
     heap: I64,
     count_up_to: int,
     after: int = NO_LIMIT,
@@ -67,9 +68,9 @@ def improve(
 ) -> int:
     """Put the keys of better hits into `heap`. Returns the matches, counted until past `count_up_to`."""
     bits = _NO_BITS
-    if searcher.counted is not None and count_up_to >= 0 and within is leaf.visible:
-        bits = searcher.counted[plan, leaf] = np.zeros(len(within), np.uint64)
-    return _run(searcher, plan, leaf, within, count_up_to, heap, after, factors, bits)[0]
+    if searcher.counted is not None and count_up_to >= 0 and stretch is searcher.atlas.visible:
+        bits, searcher.counted[plan] = _new_bits(stretch)
+    return _run(searcher, plan, stretch, count_up_to, heap, after, factors, bits)[0]
 
 
 def key_below(score: float) -> int:
@@ -77,11 +78,22 @@ def key_below(score: float) -> int:
     return hit_key(np.float32(score), LAST_DOC) - 1 if score > 0 else NO_HIT
 
 
+def _new_bits(stretch: Stretch) -> tuple[U64, list[U64]]:
+    """The leaves' empty bitsets end to end, and each by itself."""
+    cuts = [0, *accumulate(map(len, stretch.withins))]
+    bits = np.zeros(cuts[-1], np.uint64)
+    return bits, [bits[start:end] for start, end in pairwise(cuts)]
+
+
+def _is_selective(plan: Operator) -> bool:
+    """Few rows hold several terms, and matching a term is cheap."""
+    return type(plan) is Combine and len(plan.must) > 1 and set(map(type, plan.inputs)) == {TermScan}
+
+
 def _run(
     searcher: Searcher,
     plan: Operator,
-    leaf: Leaf,
-    within: U64,
+    stretch: Stretch,
     count_up_to: int,
     heap: I64 = _NO_HEAP,
     after: int = NO_LIMIT,
@@ -91,25 +103,29 @@ def _run(
     scores: F32 = _NO_SCORES,
     frequencies: bool = False,
 ) -> tuple[int, int]:
-    """The matches counted, and the rows written. A program that fits any segment is drafted once."""
-    row_count, profiler, addresses = leaf.segment.row_count, searcher.profiler, addresses_of(leaf.segment)
-    if not plan.cost or not row_count:
+    """The matches counted, and the rows written. A program that fits any stretch is written once."""
+    if not plan.cost or not stretch.leaves:
         return 0, 0
-    if len(within) != len(leaf.live):
-        raise AssertionError("a bitset must cover the segment's windows")
-    purpose = (plan, len(heap) > 0, frequencies, searcher.filter_cache)
-    if profiler or (draft := searcher.memo.get(purpose)) is None:
-        out = ProgramWriter(searcher, leaf, within, frequencies=frequencies)
-        draft = out.finish(emit(plan, out, INPUT, RESULT, 1.0 if len(heap) else None))
+    atlas, profiler, (first, leaves, withins) = searcher.atlas, searcher.profiler, stretch
+    if stretch is atlas.visible:
+        within = atlas.visible_bits
+    else:
+        require_whole_windows(withins, stretch)
+        within = joined(withins, np.uint64)
+    purpose, work = (plan, len(heap) > 0, frequencies, searcher.filter_cache), min(plan.cost, len(rows))
+    if profiler or (known := searcher.memo.get(purpose)) is None:
+        out = ProgramWriter(searcher, stretch, frequencies=frequencies)
+        constant = emit(plan, out, INPUT, RESULT, 1.0 if len(heap) else None)
+        known, work = out.finish(constant, _is_selective(plan)), work + out.work
         if out.portable:
-            searcher.memo[purpose] = draft
-    program, work = draft.placed(addresses)
-    profile = np.zeros((len(draft.steps), 3), np.int64) if profiler else _NO_PROFILE
-    if within.flags.writeable:
-        within = frozen(within)
-    job = Job(row_count, leaf.base, within, count_up_to, heap, after, bits, rows, scores, factors, profile)
-    work += len(draft.steps) * (row_count >> 5) + min(plan.cost, len(rows))
-    counted, written, entered, scored_rows = launch(run_program, work)(addresses.memory, program, job)
+            searcher.memo[purpose] = known
+    program, steps_a_row = known
+    work += int(steps_a_row * (leaves[-1].base + leaves[-1].segment.row_count - leaves[0].base))
+    profile = np.zeros((len(program.steps), 3), np.int64) if profiler else _NO_PROFILE
+    job = Job(
+        first, first + len(leaves), within, count_up_to, heap, after, bits, rows, scores, factors, profile
+    )
+    counted, written, entered, scored_rows = launch(run_program, work)(atlas.segments, program, job)
     if profiler:
         profiler.ran(plan, out, profile, entered, scored_rows)
     return counted, written

@@ -9,11 +9,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
 
 from esplan.executor.bm25 import term_score
 from esplan.executor.computed import Run, Scored, compute
 from esplan.executor.core import layout
+from esplan.executor.core.addresses import addresses_of
 from esplan.executor.core.layout import ABSENT
 from esplan.executor.core.program import ProgramWriter
 from esplan.executor.lookups import lookup_rows
@@ -21,8 +24,13 @@ from esplan.planner import physical
 from esplan.planner.physical import Operator
 from esplan.planner.similarity import TermWeight
 from esplan.planner.tree import MatchAll
+from esplan.runtime import bitsets
 from esplan.runtime.arrays import U64
 from esplan.schema.numbers import float32
+from esplan.storage.snapshot import Leaf
+
+if TYPE_CHECKING:
+    from esplan.executor.searcher import Searcher
 
 E = TypeVar("E", bound=Callable[..., float])
 Scale = float | None
@@ -53,7 +61,7 @@ def _through_cache(
 ) -> float:
     assert out.filter_cache
     out.portable &= not out.filter_cache.is_worth_keeping(out.searcher, plan)
-    if (bits := out.filter_cache.matches(out.searcher, plan, out.leaf)) is None:
+    if (bits := out.filter_cache.matches(out.searcher, plan, out.leaves)) is None:
         return emitter(plan, out, source, target, scale)
     out.given_bits(bits, target, source)
     return 0.0
@@ -94,7 +102,7 @@ def _term(plan: physical.TermScan, out: ProgramWriter, source: int, target: int,
 
 
 def _is_flat(out: ProgramWriter, field: str, weight: TermWeight) -> bool:
-    return not out.frequencies and (weight.similarity.type == "boolean" or out.is_uniform(field))
+    return not out.frequencies and (weight.similarity.type == "boolean" or out.field(field).uniform)
 
 
 @lru_cache(maxsize=256)
@@ -104,8 +112,8 @@ def _flat_score(weight: TermWeight) -> float:
 
 @_emits(physical.PhraseScan)
 def _phrase(plan: physical.PhraseScan, out: ProgramWriter, source: int, target: int, scale: Scale) -> float:
-    query, field = plan.query, out.field(plan.query.field)
-    if field is None or not field.postings.has_positions:
+    query = plan.query
+    if not out.field(query.field).has_positions:
         return _no_rows(plan, out, source, target, scale)
     weight, flat_score = plan.weight if scale is not None else None, 0.0
     if weight and _is_flat(out, query.field, weight):
@@ -143,7 +151,7 @@ def _index_lookup(
     target: int,
     scale: Scale,
 ) -> float:
-    out.given_bits(lookup_rows(plan.query, out.searcher, out.leaf), target, source)
+    out.given_bits([lookup_rows(plan.query, out.searcher, leaf) for leaf in out.leaves], target, source)
     return _score_all(out, target, scale)
 
 
@@ -151,29 +159,49 @@ def _index_lookup(
 def _column_scan(
     plan: physical.ColumnScan, out: ProgramWriter, source: int, target: int, scale: Scale
 ) -> float:
-    query, out.portable = plan.query, False
-    column = out.searcher.column(out.leaf, query.field)
-    if column is None or column.starts is not None or column is not out.leaf.segment.columns.get(query.field):
+    query = plan.query
+    if not all(_can_scan(query.field, out.searcher, leaf) for leaf in out.leaves):
         return _index_lookup(plan, out, source, target, scale)
-    first, end = column.ordinal_range(query.low, query.high, query.include_low, query.include_high)
-    if first == end:
-        return _no_rows(plan, out, source, target, scale)
-    ords, least, greatest = out.addresses.column(query.field)
-    out.step(
-        layout.COLUMN, target, source, False, ords, column.ords.itemsize, first, end - 1, least, greatest
-    )
-    out.work += out.leaf.segment.row_count // 4
+    limits = query.low, query.high, query.include_low, query.include_high
+    for leaf in out.leaves:
+        column = leaf.segment.columns.get(query.field)
+        first, end = column.ordinal_range(*limits) if column else (0, 0)
+        if column and first < end:
+            (ords, *bounds), size = addresses_of(leaf.segment).column(query.field), column.ords.itemsize
+            out.step(layout.COLUMN, target, source, False, ords, size, first, end - 1, *bounds)
+            out.work += leaf.segment.row_count // 4
+        else:
+            out.step(layout.CLEAR, target, source)
+    out.vary()
     return _score_all(out, target, scale)
+
+
+def _can_scan(name: str, searcher: Searcher, leaf: Leaf) -> bool:
+    """Whether the field has no values there, or a stored column with at most one a row."""
+    if (column := searcher.column(leaf, name)) is None:
+        return name not in leaf.segment.postings and name not in leaf.segment.columns
+    return column.starts is None and column is leaf.segment.columns.get(name)
 
 
 @_emits(physical.Computed)
 def _computed(plan: physical.Computed, out: ProgramWriter, source: int, target: int, scale: Scale) -> float:
-    matches = compute(plan.query, Run(plan, out.searcher, out.leaf, out.within()))
+    found = [
+        compute(plan.query, Run(plan, out.searcher, leaf, within))
+        for leaf, within in zip(out.leaves, out.withins(), strict=True)
+    ]
+    bits = [matches for matches in found if not isinstance(matches, Scored)]
+    if len(bits) == len(found):
+        out.given_bits(bits, target, source)
+        return _score_all(out, target, scale, plan.boost)
+    out.given_scores([_with_scores(matches, plan.boost) for matches in found], target, source, scale)
+    return 0.0
+
+
+def _with_scores(matches: U64 | Scored, score: float) -> Scored:
     if isinstance(matches, Scored):
-        out.given_scores(matches, target, source, scale)
-        return 0.0
-    out.given_bits(matches, target, source)
-    return _score_all(out, target, scale, plan.boost)
+        return matches
+    rows = bitsets.to_docs(matches)
+    return Scored(rows, np.full(len(rows), score, np.float32))
 
 
 @_emits(physical.Combine)
@@ -182,9 +210,9 @@ def _combine(plan: physical.Combine, out: ProgramWriter, source: int, target: in
     out.slot_count = max(out.slot_count, clause_slot + 1)
     narrows = bool(plan.must or plan.filter or plan.excluded)
     out.step(layout.FILL, target, source, scored and not narrows)
-    outer, exits, ceiling = out.within, [], 0.0
+    outer, exits, ceiling = out.withins, [], 0.0
     if narrows:
-        out.within = narrowed = _Narrowed(plan, out, outer)
+        out.withins = narrowed = _Narrowed(plan, out, outer)
         if scored and plan.must:
             out.step(layout.CLEAR, tally, target)
         for clause in plan.required:
@@ -210,7 +238,7 @@ def _combine(plan: physical.Combine, out: ProgramWriter, source: int, target: in
         if scored:
             out.step(layout.TOTAL, target, tally, True)
     out.land(exits)
-    out.within = outer
+    out.withins = outer
     return float32(ceiling)
 
 
@@ -232,13 +260,16 @@ def _tally(
 class _Narrowed:
     """The rows that pass the clauses that cannot fail. A script sees no others, and may rely on a filter."""
 
-    def __init__(self, plan: physical.Combine, out: ProgramWriter, outer: Callable[[], U64]) -> None:
-        self.plan, self.searcher, self.leaf, self.outer = plan, out.searcher, out.leaf, outer
-        self.rows: U64 | None = None
+    def __init__(
+        self, plan: physical.Combine, out: ProgramWriter, outer: Callable[[], Sequence[U64]]
+    ) -> None:
+        self.plan, self.searcher, self.leaves, self.outer = plan, out.searcher, out.leaves, outer
+        self.rows: Sequence[U64] | None = None
 
-    def __call__(self) -> U64:
+    def __call__(self) -> Sequence[U64]:
         if self.rows is None and _may_fail(self.plan):
-            self.rows = self.searcher.matching(_superset(self.plan), self.leaf, self.outer())
+            safe, pairs = _superset(self.plan), zip(self.leaves, self.outer(), strict=True)
+            self.rows = [self.searcher.matching(safe, leaf, within) for leaf, within in pairs]
         return self.outer() if self.rows is None else self.rows
 
 

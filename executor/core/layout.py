@@ -5,11 +5,13 @@ window's rows, with a score for each. Slot 0 holds the rows to consider, and slo
 """
 
 from struct import Struct
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from esplan.runtime.arrays import F32, F64, I32, I64, U8, U16, U64, Array
+from esplan.runtime.intrinsics import bytes_at
+from esplan.runtime.kernel import kernel
 
 INPUT, RESULT = 0, 1
 ABSENT = -1  # in place of an offset
@@ -32,12 +34,15 @@ SCALE = 13  # Multiply the score by `x` in the rows of `source`, and by `y` in a
 IF_SCORING = 14  # Go to step `a` unless scores are wanted.
 
 
-def _fields(integers: str, floats: str) -> list[tuple[str, str]]:
+def record_fields(integers: str, floats: str = "") -> list[tuple[str, str]]:
     return [(name, "i8") for name in integers.split()] + [(name, "f8") for name in floats.split()]
 
 
-STEP_RECORD = np.dtype(_fields("op target source scored a b c d e f", "x y"), align=True)
-STEP = Struct("10q2d")
+# A step that differs between segments has their versions in `variants`, from the index `variant` on.
+STEP_RECORD = np.dtype(record_fields("variant op target source scored a b c d e f", "x y"), align=True)
+STEP = Struct("11q2d")
+
+SEGMENT_RECORD = np.dtype(record_fields("address size row_count base"), align=True)
 
 # Where a term's arrays start, counted in elements of the view that holds them, ...
 _PLACE = (
@@ -45,11 +50,13 @@ _PLACE = (
     "wide_keys wide_count wide_start wide_positions most_positions"
 )
 # ... and its part in this query. With no `table`, the frequency stands in for the score.
-_ROLE = _fields(
+_ROLE = record_fields(
     "table phrase_slot phrase_offset repeat_group", "weight bound_weight fixed_ratio length_ratio"
 )
-TERM_RECORD = np.dtype(_fields(_PLACE, "average_length") + _ROLE, align=True)
-TERM_PLACE, TERM_ROLE = Struct("15qd"), Struct("4q4d")
+PLACE_RECORD = np.dtype(record_fields(_PLACE, "average_length"), align=True)
+TERM_RECORD = np.dtype(record_fields(_PLACE, "average_length") + _ROLE, align=True)
+TERM_ROLE = Struct(f"{PLACE_RECORD.itemsize}x4q4d")  # It leaves the place for the kernel to fill in.
+PLACE_WORDS, TERM_WORDS = PLACE_RECORD.itemsize // 8, TERM_RECORD.itemsize // 8
 
 # Columns of the profile, which has a row for each step.
 NANOSECONDS, CALLS, MATCHES = 0, 1, 2
@@ -66,9 +73,22 @@ class Memory(NamedTuple):
     f32: F32
 
 
+@kernel
+def memory_of(segment: Any) -> Memory:
+    u8 = bytes_at(segment["address"], segment["size"])
+    return Memory(
+        u8, u8.view(np.uint16), u8.view(np.int32), u8.view(np.int64), u8.view(np.uint64), u8.view(np.float32)
+    )
+
+
 class Program(NamedTuple):
+    """The kernel writes each segment's `variants` and `places` in turn over `steps` and `terms`."""
+
     steps: Array
+    variants: Array
     terms: Array
+    places: I64
+    """The words of a PLACE_RECORD, by term and by segment of the shard."""
     bounding: I64
     """The terms whose `bound_weight` scores, plus `constant`, bound the whole score. Commonest first."""
     constant: float
@@ -80,6 +100,8 @@ class Program(NamedTuple):
     given_rows: I32
     given_scores: F32
     slot_count: int
+    selective: bool
+    """Whether it is quicker to find the matches than to rule rows out by their scores."""
 
 
 class Factors(NamedTuple):

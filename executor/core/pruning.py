@@ -50,7 +50,7 @@ def bound_windows(memory: Memory, program: Program, scratch: Scratch, ceilings: 
 def _bound_term(memory: Memory, program: Program, scratch: Scratch, index: int) -> None:
     term, bounds = program.terms[index], scratch.bounds[index]
     weight = np.float32(term["bound_weight"])
-    if term["window_docs"] == ABSENT:
+    if term["window_docs"] == ABSENT and not program.selective:
         for window in range(len(bounds)):
             part, best = open_window(memory, program, scratch, index, window), NOTHING
             for entry in range(len(part.docs)):

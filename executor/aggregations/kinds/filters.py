@@ -68,9 +68,7 @@ def matching(scope: Scope, query: Query) -> list[U64]:
     """The rows of `scope` that match, in each leaf."""
     searcher = scope.shard.searcher
     plan = searcher.plan(query, scores=False)
-    return [
-        searcher.matching(plan, leaf, bits) for leaf, bits in zip(searcher.leaves, scope.bits, strict=True)
-    ]
+    return searcher.all_matching(plan, scope.bits)
 
 
 @runs(nodes.Filter)
@@ -97,7 +95,7 @@ class GlobalAggregator(SingleBucketAggregator[nodes.Global]):
         searcher = scope.shard.searcher
         query = MatchAll() if searcher.alias_filter is None else searcher.alias_filter
         plan = searcher.plan(query, scores=False)
-        bits = [searcher.matching(plan, leaf) for leaf in searcher.leaves]
+        bits = searcher.all_matching(plan)
         return Scope.of_bits(replace(scope.shard, query=query, matches=bits), bits)
 
 

@@ -87,7 +87,7 @@ class SignificantTermsAggregator(BucketAggregator[SignificantTerms]):
         if not filters:
             return Scope.of_bits(scope.shard, [level_bits(leaf.segment, None) for leaf in searcher.leaves])
         plan = searcher.plan(Bool(filter=filters), scores=False)
-        return Scope.of_bits(scope.shard, [searcher.matching(plan, leaf) for leaf in searcher.leaves])
+        return Scope.of_bits(scope.shard, searcher.all_matching(plan))
 
     def reduce(self, pieces: Sequence[Piece], size: int, reduction: Reduction) -> list[Json]:
         node, merged = self.node, merge(pieces, size)
