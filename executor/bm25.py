@@ -67,7 +67,7 @@ def explain_score(weight: TermWeight, score: Any, freq: Explanation, norm: int) 
 def explain_term(weight: TermWeight, freq: int, norm: int) -> Explanation:
     """A term's score and its parts, which the hits of one search often have in common."""
     occurrences = match(float(freq), "freq, occurrences of term within document")
-    return explain_score(weight, term_score(weight, freq, norm), occurrences, norm).shared()
+    return explain_score(weight, term_score(weight, freq, norm), occurrences, norm)
 
 
 def explain_weight(query: object, row: int, parts: Explanation) -> Explanation:
@@ -105,4 +105,9 @@ def _explain_boost_and_idf(weight: TermWeight) -> tuple[Explanation, ...]:
         for doc_freq in weight.doc_freqs
     ]
     total = (terms[0] if len(terms) == 1 else match(weight.idf, "idf, sum of:", *terms)).shared()
-    return (total,) if weight.boost == 1 else (match(weight.boost, "boost").shared(), total)
+    return (total,) if weight.boost == 1 else (_explain_boost(weight.boost), total)
+
+
+@lru_cache(maxsize=256)
+def _explain_boost(boost: float) -> Explanation:
+    return match(boost, "boost").shared()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from esplan.runtime.json import Json
+from esplan.runtime.json import Json, plain
 
 _PRINTED_AS_IS: set[type] = {int, np.float32}
 
@@ -21,8 +21,11 @@ class Explanation(NamedTuple):
     json: Json | None = None
 
     def shared(self) -> Explanation:
-        """For a part that many hits have in common, so that its JSON is made once."""
-        return tuple.__new__(Explanation, (*self[:-1], self.to_json()))
+        """For a part that many hits have in common, so that its JSON is made once.
+
+        Its numbers become Python's own, which print several times quicker than a float32.
+        """
+        return tuple.__new__(Explanation, (*self[:-1], plain(self.to_json())))
 
     def to_json(self) -> Json:
         return self.json or {

@@ -6,10 +6,13 @@ A bitset covers deleted rows too, and a segment never changes, so no write inval
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from itertools import groupby
 from threading import Lock
 from typing import TYPE_CHECKING
 
+from esplan.executor.core import driver
+from esplan.executor.core.atlas import Stretch
 from esplan.planner.physical import Operator
 from esplan.planner.tree import Query
 from esplan.runtime import bitsets
@@ -20,8 +23,8 @@ from esplan.storage.snapshot import Leaf
 if TYPE_CHECKING:
     from esplan.executor.searcher import Searcher
 
-HISTORY = 256  # Lucene's figures, both.
-LEAST_ROWS = 10_000
+HISTORY = 256  # Lucene's figure.
+LEAST_ROWS = 10_000  # Of a shard.
 KEY_BYTES_PER_CHARACTER = 8
 
 
@@ -35,30 +38,33 @@ class FilterCache:
     def matches(self, searcher: Searcher, plan: Operator, leaves: Sequence[Leaf]) -> list[U64] | None:
         """Each leaf's rows that match, if the filter is kept or has now been used often enough to be."""
         worth_keeping = self.is_worth_keeping(searcher, plan)
-        large = [leaf for leaf in leaves if leaf.segment.row_count >= LEAST_ROWS]
-        if worth_keeping is None or not large:
+        if worth_keeping is None:
             return None
         kept: dict[Leaf, U64] = {}
-        for leaf in large:
-            if (bits := self._kept(searcher, plan, leaf, worth_keeping or bool(kept))) is None:
+        for leaf in leaves:
+            bits = self._bitsets.get(_key(plan, leaf))
+            if searcher.profiler:
+                searcher.profiler.cached(plan, hit=bits is not None)
+            if bits is not None:
+                self.account.hits += 1
+                kept[leaf] = bits
+                continue
+            self.account.misses += 1
+            if not (worth_keeping or kept):
                 return None
-            kept[leaf] = bits
-        return [kept[leaf] if leaf in kept else _all_matches(searcher, plan, leaf) for leaf in leaves]
+        for is_kept, adjacent in groupby(leaves, kept.__contains__):
+            if not is_kept:
+                kept |= self._fill(searcher, plan, list(adjacent))
+        return [kept[leaf] for leaf in leaves]
 
-    def _kept(self, searcher: Searcher, plan: Operator, leaf: Leaf, fill: bool) -> U64 | None:
-        key = (leaf.segment.derived.setdefault(FilterCache, object()), plan.query)
-        bits = self._bitsets.get(key)
-        if searcher.profiler:
-            searcher.profiler.cached(plan, hit=bits is not None)
-        if bits is not None:
-            self.account.hits += 1
-            return bits
-        self.account.misses += 1
-        if fill:
-            bits = _all_matches(searcher, plan, leaf)
-            size = bits.nbytes + KEY_BYTES_PER_CHARACTER * len(str(plan.query))
-            self._bitsets.put(key, bits, size, self.account)
-        return bits
+    def _fill(self, searcher: Searcher, plan: Operator, leaves: list[Leaf]) -> dict[Leaf, U64]:
+        every_row = [bitsets.full(leaf.segment.row_count) for leaf in leaves]
+        stretch = Stretch(searcher.atlas.numbers[leaves[0]], leaves, every_row)
+        key_bytes, filled = KEY_BYTES_PER_CHARACTER * len(str(plan.query)), {}
+        for leaf, bits in zip(leaves, driver.matching(searcher.unwatched(), plan, stretch)[0], strict=True):
+            filled[leaf] = frozen(bits.copy())  # A view would keep the other leaves' bits alive.
+            self._bitsets.put(_key(plan, leaf), filled[leaf], bits.nbytes + key_bytes, self.account)
+        return filled
 
     def is_worth_keeping(self, searcher: Searcher, plan: Operator) -> bool | None:
         """None if the filter may never be kept, and otherwise whether it should be by now."""
@@ -84,8 +90,8 @@ class FilterCache:
             return self._uses[fingerprint] >= needed
 
 
-def _all_matches(searcher: Searcher, plan: Operator, leaf: Leaf) -> U64:
-    return frozen(searcher.unwatched().matching(plan, leaf, bitsets.full(leaf.segment.row_count)))
+def _key(plan: Operator, leaf: Leaf) -> Hashable:
+    return leaf.segment.derived.once(FilterCache, object), plan.query
 
 
 def _reads_runtime_field(nodes: list[Query], searcher: Searcher) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from esplan.executor.ceilings import improve_under_ceilings
 from esplan.executor.core import driver
-from esplan.executor.core.windows import LAST_DOC, NO_HIT, NO_LIMIT, hit_key
+from esplan.executor.core.windows import LAST_DOC, NO_LIMIT, hit_key
 from esplan.executor.hit_keys import docs_of, scores_of
 from esplan.executor.searcher import Searcher
 from esplan.executor.sorting import After, Hit, in_order, shortlist, top_sorted
@@ -38,14 +38,20 @@ def top_hits(
     count_up_to: int = driver.NO_COUNT,
     after: After | None = None,
     withins: Sequence[U64] | None = None,
+    floor: float = 0.0,
 ) -> TopHits:
-    """`plan` must score if the sort needs scores. `withins` has a bitset for each leaf."""
+    """`plan` must score if the sort needs scores. `withins` has a bitset for each leaf.
+
+    Hits that score below `floor` may be left out.
+    """
     withins = withins or searcher.atlas.visible.withins
     k = min(k, searcher.row_count)
     strategy = choose_strategy(sort, k)
     if strategy in (Strategy.BY_SCORE, Strategy.COUNT):
-        keys, total = _best_keys(searcher, plan, k, count_up_to, _bar(after) if k else NO_LIMIT, withins)
-        return TopHits(hits_of(keys, searcher.place), total)
+        keys, total = _best_keys(
+            searcher, plan, k, count_up_to, _bar(after) if k else NO_LIMIT, withins, floor
+        )
+        return TopHits(hits_of(keys, searcher.place) if len(keys) else [], total)
     if strategy is Strategy.DOC_ORDER:
         return _first_docs(searcher, plan, sort, k, count_up_to, after, withins)
     if needs_scores(sort):
@@ -119,11 +125,17 @@ def hits_of(keys: I64, place: int) -> list[Hit]:
 
 
 def _best_keys(
-    searcher: Searcher, plan: Operator, k: int, count_up_to: int, after: int, withins: Sequence[U64]
+    searcher: Searcher,
+    plan: Operator,
+    k: int,
+    count_up_to: int,
+    after: int,
+    withins: Sequence[U64],
+    floor: float = 0.0,
 ) -> tuple[I64, int]:
     """The hit keys, the best first, and the total."""
     heap, total = np.empty(k, np.int64), 0
-    heap.fill(NO_HIT)
+    heap.fill(unfilled := driver.key_below(floor))
     stretch = searcher.atlas.whole(withins)
     if count_up_to >= 0 and stretch is searcher.atlas.visible:
         at_least, exact = _known_count(searcher, plan)
@@ -135,7 +147,7 @@ def _best_keys(
     elif k or count_up_to >= 0:
         total += driver.improve(searcher, plan, stretch, heap, count_up_to, after)
     heap.sort()
-    return (heap[::-1] if k and heap[0] != NO_HIT else heap[heap != NO_HIT][::-1]), total
+    return (heap[::-1] if k and heap[0] != unfilled else heap[heap != unfilled][::-1]), total
 
 
 def _known_count(searcher: Searcher, plan: Operator) -> tuple[int, bool]:

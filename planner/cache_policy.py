@@ -1,10 +1,12 @@
-"""Which filters are worth keeping as bitsets. The figures are those of Lucene's usage-tracking policy."""
+"""Which filters are worth keeping as bitsets. The numbers of uses are Lucene's."""
 
 from esplan.planner import tree
 from esplan.planner.queries.fuzzy import Fuzzy
 from esplan.planner.queries.geo import GeoShape
 from esplan.planner.queries.patterns import MultiTerm
 from esplan.planner.tree import Query
+
+FEW_TERMS = 4  # The kernel combines so many in less time than it takes to consult the cache.
 
 _CHEAP = (tree.Term, tree.Exists, tree.MatchAll, tree.MatchNone)
 _COSTLY = (tree.Range, tree.ValueSet, tree.TermSet, tree.Ids, MultiTerm, GeoShape)
@@ -14,9 +16,14 @@ _STABLE = (*_CHEAP, *_COSTLY, *_COMPOUND, tree.Phrase, tree.Synonyms, tree.Const
 
 def uses_before_caching(filter: Query) -> int | None:
     """The recent use from which a filter is kept, or None if the index is as quick as the cache."""
-    if isinstance(filter, _CHEAP):
+    if isinstance(filter, _CHEAP) or _is_few_terms(filter):
         return None
     return 2 if isinstance(filter, _COSTLY) else 4 if isinstance(filter, _COMPOUND) else 5
+
+
+def _is_few_terms(filter: Query) -> bool:
+    clauses = filter.children() if type(filter) is tree.Bool else ()
+    return len(clauses) <= FEW_TERMS and set(map(type, clauses)) == {tree.Term}
 
 
 def depends_on_segment_alone(node: Query) -> bool:

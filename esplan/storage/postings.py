@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from esplan.runtime import bitsets
-from esplan.runtime.arrays import F32, I32, I64, U8, U16, U64, Array
-from esplan.runtime.ragged import gather, lengths_of, starts_of
+from esplan.runtime.arrays import F32, I32, I64, U8, U16, U64, Array, frozen
+from esplan.runtime.bitsets import set_bits
+from esplan.runtime.kernel import kernel, launch
+from esplan.runtime.ragged import lengths_of, starts_of
 from esplan.storage.terms import Terms
 
 DENSE_RATIO = 16  # A term in more than 1/16 of the rows is read faster by position than by search.
@@ -120,16 +122,9 @@ class Postings:
 
     def union(self, terms: Sequence[int] | Array) -> U64:
         """The rows that have any of `terms`."""
-        ordinals = np.asarray(terms, np.int64)
-        if len(ordinals) and (lengths_of(ordinals) == 1).all():  # The terms of a prefix or a range adjoin.
-            docs = self.docs[self.doc_start[ordinals[0]] : self.doc_start[ordinals[-1] + 1]]
-        else:
-            docs = gather(self.docs, self.doc_start, ordinals)[0]
-        bits = bitsets.from_docs(docs, 64 * len(self.present))
-        tables = self.table_row[ordinals]
-        dense = self.dense_row[tables[tables >= 0]]
-        for row in dense[dense >= 0].tolist():
-            bits |= self.dense_bits[row]
+        ordinals, bits = frozen(np.asarray(terms, np.int32)), np.zeros(len(self.present), np.uint64)
+        add_rows = launch(_add_rows, int(np.add.reduce(self.doc_freq.take(ordinals))))
+        add_rows(ordinals, self.doc_start, self.docs, self.table_row, self.dense_row, self.dense_bits, bits)
         return bits
 
     def read(self, first: int, end: int, *, positions: bool = True) -> PostingLists:
@@ -173,3 +168,16 @@ class Postings:
                     freqs[wanted] = self.dense_freqs[self._dense_row(term)].take(rows[wanted])
             run = term + 1
         return rows, freqs
+
+
+@kernel
+def _add_rows(
+    terms: I32, doc_start: I64, docs: I32, table_row: I32, dense_row: I32, dense_bits: U64, bits: U64
+) -> None:
+    for term in terms:
+        if doc_start[term] < doc_start[term + 1]:
+            set_bits(docs[doc_start[term] : doc_start[term + 1]], bits)
+        else:
+            dense = dense_bits[dense_row[table_row[term]]]
+            for word in range(len(bits)):
+                bits[word] |= dense[word]

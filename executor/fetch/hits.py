@@ -63,6 +63,7 @@ class _Fetch:
         self.plan, self.searcher, self.leaf, self.rows, self.hits = plan, searcher, leaf, rows, hits
         self.segment = leaf.segment
         self.places: list[Place] | None = None  # Set if any of the rows is a nested object.
+        self._raw: list[bytes] = []  # The sources, once they have been read.
 
     def run(self) -> None:
         plan = self.plan
@@ -120,7 +121,7 @@ class _Fetch:
     @cached_property
     def _parsed(self) -> list[Json]:
         """Whole sources. A nested object comes alone, inside its path, so that full names still reach it."""
-        raw = self.segment.sources(self.rows)
+        raw = self._raw or self.segment.sources(self.rows)
         spend(sum(map(len, raw)) * 10)
         if self.places is None:
             return list(map(orjson.loads, raw))
@@ -131,7 +132,8 @@ class _Fetch:
         view = self.plan.source
         assert view
         if self.places is None:
-            self._set("_source", view.show_all(self.segment.sources(self.rows)))
+            self._raw = self.segment.sources(self.rows)
+            self._set("_source", view.show_all(self._raw))
         else:
             pairs = zip(self.places, self._parsed, strict=True)
             self._set("_source", [place.unwrap(view.filter(source)) for place, source in pairs])

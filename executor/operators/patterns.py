@@ -9,7 +9,6 @@ from esplan.planner.queries.phrase_prefix import PhrasePrefix
 from esplan.planner.tree import BlendedTerm, Bool, ConstantScore, MatchNone, Query, Term, boosted
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import U64
-from esplan.runtime.patience import spend
 from esplan.storage.terms import Terms
 
 
@@ -49,9 +48,7 @@ def _rows_with_terms(query: MultiTerm, run: Run) -> U64:
     segment = run.leaf.segment
     if _has_postings(query.field, run.searcher):
         if postings := segment.postings.get(query.field):
-            ordinals = ordinals_of(query, postings.terms)
-            spend(int(postings.doc_freq[ordinals].sum()) * 5)
-            return postings.union(ordinals)
+            return postings.union(ordinals_of(query, postings.terms))
     elif (column := run.searcher.column(run.leaf, query.field)) and isinstance(column.values, Terms):
         return column.rows_holding(ordinals_of(query, column.values))
     return bitsets.empty(segment.row_count)

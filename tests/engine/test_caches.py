@@ -41,6 +41,15 @@ def test_a_cached_filter_outlives_a_deletion(corpus):
     )
 
 
+def test_a_cached_filter_is_extended_to_a_new_segment(corpus):
+    wanted = {"constant_score": {"filter": {"range": {"n": {"gte": 100}}}}}
+    before = [corpus.search(query=wanted, size=100)["hits"]["hits"] for _ in range(2)][-1]
+    call(corpus.engine, "PUT", "/test/_doc/new?refresh=true", {"n": 100})
+    *same, new = corpus.search(query=wanted, size=100)["hits"]["hits"]
+    assert (same, new["_id"]) == (before, "new")
+    assert stats(corpus, "query_cache")["cache_size"] == 3
+
+
 def test_a_response_is_kept_until_the_next_refresh(corpus):
     first, second = (corpus.search(**COUNTS)["aggregations"]["n"]["value"] for _ in range(2))
     call(corpus.engine, "PUT", "/test/_doc/new?refresh=true", {"n": 1})

@@ -208,3 +208,11 @@ def test_a_shard_that_runs_out_of_time_says_so(one, monkeypatch):
     response = search(one, **body)
     assert (response["timed_out"], ids(response), response["aggregations"]["n"]["value"]) == (True, [], 0)
     assert refusal(one, "/test/_search?allow_partial_search_results=false", body) == (429, "Time exceeded")
+
+
+def test_a_page_is_the_same_though_later_shards_skip_what_cannot_be_on_it(three):
+    rng = Random(3)
+    for wanted in [{"match_all": {}}, {"term": {"group": "g1"}}, *(query(rng) for _ in range(20))]:
+        whole = search(three, query=wanted, size=len(DOCS))["hits"]
+        page = search(three, query=wanted, size=3, **{"from": 2})["hits"]
+        assert page == whole | {"hits": whole["hits"][2:5]}, wanted

@@ -18,6 +18,7 @@ from esplan.grammar.request import SearchRequest
 from esplan.planner.request import CompiledSearch
 from esplan.runtime.errors import EsplanError
 from esplan.runtime.json import Json
+from esplan.storage.memo import Memo
 
 if TYPE_CHECKING:
     from esplan.engine.node import Engine
@@ -51,6 +52,7 @@ class Fleet:
         self.failures: dict[int, EsplanError] = {}
         self.skipped = 0
         self.phases: list[Json] = []
+        self._rewritten = Memo()
 
     def compile(self, request: SearchRequest, body: Any, now: int, parts: Framed | None = None) -> None:
         index, started = None, perf_counter_ns()
@@ -131,7 +133,9 @@ class Fleet:
         view, filters = self.views[place], None
         if view.index.settings["queries.cache.enabled"]:
             filters = self.engine.service(Caches).of(view.shard).filters
-        return ShardSearch(search, view.snapshot, view.shard.number, place, self.profiled, filters)
+        return ShardSearch(
+            search, view.snapshot, view.shard.number, place, self.profiled, filters, self._rewritten
+        )
 
     def _check(self, phase: str) -> None:
         all_failed = len(self.failures) == len(self.views) or (

@@ -99,7 +99,21 @@ def result_of(fleet: Fleet, hits: list[Hit], total: int) -> QueryResult:
 
 
 def query(fleet: Fleet, inputs: Inputs) -> list[QueryResult]:
-    return list(fleet.ask("query", lambda place, shard: shard.query(inputs.get(place, NO_INPUT))).values())
+    """Where scores alone decide, a shard skips what cannot beat the hits of those that have answered."""
+    compiled, best = fleet.compiled, list[float]()
+    by_score = not (compiled.sort or compiled.rescorers or compiled.collapse)
+    wanted = compiled.hits_wanted if by_score and len(fleet.shards) > 1 else 0
+
+    def run(place: int, shard: ShardSearch) -> QueryResult:
+        nonlocal best
+        given = inputs.get(place, NO_INPUT)
+        if not wanted:
+            return shard.query(given)
+        result = shard.query(given._replace(floor=best[-1]) if len(best) == wanted else given)
+        best = sorted([*best, *[float(hit.score) for hit in result.hits]], reverse=True)[:wanted]
+        return result
+
+    return list(fleet.ask("query", run).values())
 
 
 def merge(fleet: Fleet, results: Sequence[QueryResult]) -> list[Hit]:

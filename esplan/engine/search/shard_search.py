@@ -32,6 +32,7 @@ from esplan.runtime import bitsets
 from esplan.runtime.arrays import U64
 from esplan.runtime.json import Json
 from esplan.runtime.patience import OutOfTime, until
+from esplan.storage.memo import Memo
 from esplan.storage.snapshot import Snapshot
 
 
@@ -54,6 +55,8 @@ class QueryInput(NamedTuple):
     slice: tuple[str | None, int, int] | None = None
     keeps_matches: bool = False
     """Whether `count_among` will follow."""
+    floor: float = 0.0
+    """Other shards have filled the page with hits that score at least this."""
 
 
 class QueryResult(NamedTuple):
@@ -79,7 +82,10 @@ class ShardSearch:
         place: int,
         profiled: bool,
         filter_cache: FilterCache | None = None,
+        rewritten: Memo | None = None,
     ) -> None:
+        """The shards of one search share `rewritten`."""
+        self._rewritten = Memo() if rewritten is None else rewritten
         self._search, self._compiled, self._given = search, search.compiled, NO_INPUT
         self._searcher = Searcher(snapshot, search.mapping, search.name, number, search.now)
         self._searcher.place, self._searcher.alias_filter = place, search.alias_filter
@@ -173,7 +179,8 @@ class ShardSearch:
         plan = self._plans.get(scores)
         if plan is None:
             started = perf_counter_ns()
-            tree = rewrite(self._tree(), scores)[0]
+            whole = self._tree()  # The entry holds it, so that its id stays its own.
+            tree = self._rewritten.once((id(whole), scores), lambda: (whole, rewrite(whole, scores)[0]))[1]
             rewritten = perf_counter_ns()
             plan = self._plans[scores] = self._searcher.lower(tree, scores=scores)
             self._profile.planned(started, rewritten)
@@ -260,7 +267,9 @@ class ShardSearch:
             ), 0
         if not k and count_up_to < 0:
             return [], 0
-        return top_hits(self._searcher, plan, compiled.sort, k, count_up_to, after, withins)
+        return top_hits(
+            self._searcher, plan, compiled.sort, k, count_up_to, after, withins, self._given.floor
+        )
 
     def _max_score(self, hits: list[Hit], withins: list[U64] | None) -> Any:
         compiled = self._compiled
