@@ -49,11 +49,10 @@ def explain_docs(
 ) -> list[Explanation]:
     """`scores` are those that `plan` gave all of `docs`, if they are known."""
     found: dict[int, Explanation] = {}
-    for leaf in searcher.leaves:
-        base, end = leaf.base, leaf.base + leaf.segment.row_count
-        if rows := sorted({doc - base for doc in docs if base <= doc < end}):
-            explainer = Explainer(searcher, leaf, np.array(rows, np.int32))
-            if scores:
-                explainer.recall(plan, {row: scores[base + row] for row in rows})
-            found |= {base + row: explainer.explain(plan, row) for row in rows}
+    for leaf, unsorted, _ in searcher.few_by_leaf(docs):
+        rows, base = sorted(set(unsorted)), leaf.base
+        explainer = Explainer(searcher, leaf, np.array(rows, np.int32))
+        if scores:
+            explainer.recall(plan, {row: scores[base + row] for row in rows})
+        found |= {base + row: explainer.explain(plan, row) for row in rows}
     return [found[doc] for doc in docs]

@@ -93,11 +93,8 @@ def _runs_in(index: Postings | Column | None, query: tree.Range | tree.ValueSet 
         return [(bisect_left(values.data, value), bisect_right(values.data, value)) for value in set(wanted)]
     if isinstance(index, Column):
         return [index.ordinal_range(query.low, query.high, query.include_low, query.include_high)]
-    low, high = query.low, query.high
-    # A term's successor is the same term with a zero byte behind it.
-    first = index.terms.seek(low + b"\0" * (not query.include_low)) if isinstance(low, bytes) else 0
-    end = index.terms.seek(high + b"\0" * query.include_high) if isinstance(high, bytes) else len(index.terms)
-    return [(first, end)]
+    low, high = (bound if isinstance(bound, bytes) else None for bound in (query.low, query.high))
+    return [index.terms.between(low, high, query.include_low, query.include_high)]
 
 
 def _present(name: str, searcher: Searcher, leaf: Leaf) -> U64:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from copy import copy
 from functools import cache
@@ -109,14 +110,28 @@ class Searcher:
 
     def locate(self, doc: int) -> tuple[Leaf, int]:
         """The leaf and the row of a shard-wide document number."""
-        leaf = next(leaf for leaf in reversed(self.leaves) if leaf.base <= doc)
+        leaf = self.leaves[bisect_right(self.atlas.bases, doc) - 1]
         return leaf, doc - leaf.base
 
+    def few_by_leaf(self, docs: Sequence[int]) -> list[tuple[Leaf, list[int], list[int]]]:
+        """For each leaf that holds some of `docs`: their rows, and their places in `docs`."""
+        if len(self.leaves) == 1 and docs:
+            return [(self.leaves[0], list(docs), list(range(len(docs))))]
+        groups: dict[int, tuple[Leaf, list[int], list[int]]] = {}
+        for place, doc in enumerate(docs):
+            number = bisect_right(self.atlas.bases, doc) - 1
+            leaf, rows, places = groups.get(number) or groups.setdefault(
+                number, (self.leaves[number], [], [])
+            )
+            rows.append(doc - leaf.base)
+            places.append(place)
+        return [groups[number] for number in sorted(groups)]
+
     def by_leaf(self, docs: Array) -> list[tuple[Leaf, Array, Array]]:
-        """For each leaf that holds some of `docs`: their rows, ascending, and their places in `docs`."""
+        """The same for many documents. Here the rows ascend."""
         order = np.argsort(docs, kind="stable")
         ascending = docs[order]
-        cuts = [*np.searchsorted(ascending, [leaf.base for leaf in self.leaves]).tolist(), len(docs)]
+        cuts = [*np.searchsorted(ascending, self.atlas.bases).tolist(), len(docs)]
         return [
             (leaf, (ascending[start:end] - leaf.base).astype(np.int32), order[start:end])
             for leaf, start, end in zip(self.leaves, cuts, cuts[1:], strict=False)

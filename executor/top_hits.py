@@ -107,15 +107,13 @@ def scores_of_docs(searcher: Searcher, plan: Operator, docs: Sequence[int]) -> d
 def count_among(searcher: Searcher, plan: Operator, docs: Sequence[int]) -> int:
     """Requires that no count of the plan's matches has stopped at its limit."""
     count, counted = 0, (searcher.counted or {}).get(plan)
-    for number, leaf in enumerate(searcher.leaves):
-        size = leaf.segment.row_count
-        if rows := [doc - leaf.base for doc in docs if 0 <= doc - leaf.base < size]:
-            if counted:
-                matches = counted[number]
-            else:
-                matches = searcher.matching(plan, leaf, bitsets.from_docs(np.array(rows), size))
-            words = matches.data
-            count += sum([words[row >> 6] >> (row & 63) & 1 for row in rows])
+    for leaf, rows, _ in searcher.few_by_leaf(docs):
+        if counted:
+            matches = counted[searcher.atlas.numbers[leaf]]
+        else:
+            matches = searcher.matching(plan, leaf, bitsets.from_docs(np.array(rows), leaf.segment.row_count))
+        words = matches.data
+        count += sum([words[row >> 6] >> (row & 63) & 1 for row in rows])
     return count
 
 

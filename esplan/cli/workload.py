@@ -11,12 +11,8 @@ from esplan.storage import vectors_writer
 
 DOCUMENTS = 300
 _WORDS = ["quick", "brown", "fox", "lazy", "dog", "running", "café", "路由"]
-_WIDTHS = {
-    "byte": 2**6,
-    "short": 2**14,
-    "integer": 2**30,
-    "long": 2**62,
-}  # A column takes the narrowest type.
+# A column takes the narrowest type.
+_WIDTHS = {"byte": 2**6, "short": 2**14, "integer": 2**30, "long": 2**62}
 _NUMBERS = (*_WIDTHS, "double", "float", "date")
 _DIMENSIONS = 16
 MAPPINGS = {
@@ -110,9 +106,8 @@ def _aggregations() -> Iterator[Json]:
     for field in ("keyword", "unique", "tags", "byte"):
         yield from ({kind: {"field": field}} for kind in ("terms", "cardinality"))
         yield from ({"terms": {"field": field}, "aggs": {"b": {"stats": {"field": by}}}} for by in _NUMBERS)
-    yield from [
-        {"terms": {"field": "boolean"}}
-    ] * 2  # Few buckets are counted otherwise from the second time.
+    # Few buckets are counted otherwise from the second time.
+    yield from [{"terms": {"field": "boolean"}}] * 2
     for field in _NUMBERS:
         yield from ({kind: {"field": field}} for kind in ("stats", "percentiles", "cardinality"))
         yield {"range": {"field": field, "ranges": [{"to": 0}, {"from": 0}]}}

@@ -43,6 +43,7 @@ class Atlas:
 
     def __init__(self, leaves: tuple[Leaf, ...]) -> None:
         self.leaves, self.numbers = leaves, {leaf: number for number, leaf in enumerate(leaves)}
+        self.bases = [leaf.base for leaf in leaves]
         self.visible = Stretch(0, leaves, [leaf.visible for leaf in leaves])
         self.hidden_count = sum([leaf.segment.row_count - leaf.visible_count for leaf in leaves])
         records = [

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -33,27 +32,14 @@ def fetch_hits(plan: FetchPlan, searcher: Searcher, docs: Sequence[int] | Array)
     numbers = docs.tolist() if isinstance(docs, np.ndarray) else docs
     spend(len(numbers) * _STEPS_PER_HIT * PYTHON_STEP * (1 + len(plan.columns)))
     hits: list[Json] = [{"_index": searcher.index} for _ in numbers]
-    for leaf, rows, own_hits in _by_leaf(searcher.leaves, numbers, hits):
+    for leaf, rows, places in searcher.few_by_leaf(numbers):
+        own_hits = hits if len(rows) == len(hits) else [hits[place] for place in places]
         _Fetch(plan, searcher, leaf, rows, own_hits).run()
     if plan.inner_hits:
         from esplan.executor.fetch.inner_hits import add_inner_hits
 
         add_inner_hits(plan.inner_hits, searcher, np.array(numbers, np.int64), hits)
     return hits
-
-
-def _by_leaf(
-    leaves: Sequence[Leaf], docs: Sequence[int], hits: list[Json]
-) -> list[tuple[Leaf, list[int], list[Json]]]:
-    if len(leaves) == 1:
-        return [(leaves[0], list(docs), hits)]
-    bases = [leaf.base for leaf in leaves]
-    groups: list[tuple[Leaf, list[int], list[Json]]] = [(leaf, [], []) for leaf in leaves]
-    for doc, hit in zip(docs, hits, strict=True):
-        leaf, rows, own_hits = groups[bisect_right(bases, doc) - 1]
-        rows.append(doc - leaf.base)
-        own_hits.append(hit)
-    return [group for group in groups if group[1]]
 
 
 class _Fetch:

@@ -48,6 +48,7 @@ def outcome(index, body):
         {"sort": {"n": "desc"}, "_source": ["n"], "highlight": {"fields": {"text": {}}}},
         {"explain": True, "aggs": {"tags": {"terms": {"field": "tag"}}}},
         {"aggs": {"top": {"top_hits": {"highlight": {"fields": {"text": {}}}}}}},
+        {"sort": "n", "aggs": {"low": {"filter": {"bool": {"filter": {"range": {"n": {"lt": 2}}}}}}}},
         {"sort": "text"},
     ],
 )

@@ -63,13 +63,14 @@ def search(
     if engine.stand_in and targets:
         return engine.stand_in(body, options)
     started = perf_counter_ns()
+    views: Sequence[View] = ()
     if ("knn" in body or "retriever" in body) and options == DEFAULT_OPTIONS and "pit" not in body:
-        plain_views = views_of(targets, options)
-        if response := _by_shape()(engine, plain_views, body):
-            return _timed(response, plain_views, started)
+        views = views_of(targets, options)
+        if response := _by_shape()(engine, views, body):
+            return _timed(response, views, started)
     parts = framed(body) if options.scroll is None and not options.total_as_int else None
     request = check_request(parts.frame.request if parts else parse_request(body), options)
-    views = _pinned_views(engine, request) if request.pit else views_of(targets, options)
+    views = _pinned_views(engine, request) if request.pit else views or views_of(targets, options)
     if request.pit and request.sort:
         request = _with_tiebreaker(request)
     if options.scroll is not None:

@@ -5,6 +5,7 @@ A frame is parsed once, and compiled once for each mapping. A request with a fau
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -28,6 +29,8 @@ _KEYS = {
     *("_source", "explain", "highlight", "aggs", "aggregations"),
 }
 _SCALARS = {int, float, str}
+# A script may be a stored one, and top_hits reads the query. NaN would have become null.
+_NOT_FIXED = re.compile(rb'"script|script"|"top_|[:,[]null')
 
 
 class Frame:
@@ -52,7 +55,8 @@ class Framed(NamedTuple):
     def compile(self, ctx: Context) -> CompiledSearch:
         request, kept = self.frame.request, self.frame.compiled[ctx.mapping]
         if kept is None:
-            return compile_request(parse_request(ctx.body), ctx)
+            whole = request.model_copy(update={"query": self.query, "search_after": self.search_after})
+            return compile_request(whole, ctx)
         ctx.size = request.size
         query = compile_query(self.query, ctx) if self.query else kept.query
         if ctx.named or ctx.inner_hits or request.highlight:
@@ -80,7 +84,6 @@ def framed(body: Json) -> Framed | None:
 
 @lru_cache(KEPT_FRAMES)
 def _frame(text: bytes) -> Frame | None:
-    """A script may be a stored one, and top_hits reads the query. NaN would have become null."""
-    if b"script" in text or b"top_" in text or b"null" in text:
+    if _NOT_FIXED.search(text):
         return None
     return Frame(parse_request(orjson.loads(text)))

@@ -163,12 +163,8 @@ class Scanner:
 
     def find(self, text: str, words: Iterable[str]) -> list[tuple[int, int, str]]:
         """Where each of `words` is a whole token. Requires a shortcut, and ASCII text that fits the limit."""
-        found, letters, padded, stands_alone = (
-            [],
-            f" {_only_letters(text)} ",
-            f"  {text}  ",
-            self._stands_alone,
-        )
+        found, stands_alone = [], self._stands_alone
+        letters, padded = f" {_only_letters(text)} ", f"  {text}  "
         for word in filter(None, words):
             # A word of letters is no token where another letter touches it.
             place, sought = (letters, f" {word} ") if word.isalpha() else (text, word)
