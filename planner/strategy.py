@@ -6,6 +6,10 @@ from esplan.planner import physical
 from esplan.planner.physical import Operator
 from esplan.planner.sort import ByDoc, ByField, Sort, needs_scores
 
+# Tactics for the best hits by score, as numbers that a kernel can read. All find the same hits.
+BOUND_FIRST, MATCH_FIRST, SCORE_ALL = 0, 1, 2
+ROWS_PER_PHRASE = 3  # Few phrases are in more than one of so many rows of their rarest term.
+
 
 class Strategy(Enum):
     COUNT = "bitset count"
@@ -30,9 +34,17 @@ def choose_strategy(sort: Sort, hits_wanted: int) -> Strategy:
     return Strategy.SORT_ALL
 
 
-def strategy_reason(strategy: Strategy, plan: Operator) -> str:
+def choose_tactic(plan: Operator, count_up_to: int) -> int:
+    if type(plan) is physical.PhraseScan and plan.cost <= ROWS_PER_PHRASE * count_up_to:
+        return SCORE_ALL
+    if type(plan) is physical.Combine and len(plan.must) > 1:
+        return MATCH_FIRST if set(map(type, plan.inputs)) == {physical.TermScan} else BOUND_FIRST
+    return BOUND_FIRST
+
+
+def strategy_reason(strategy: Strategy, plan: Operator, count_up_to: int) -> str:
     if strategy is Strategy.BY_SCORE:
-        return _pruning_reason(plan)
+        return _pruning_reason(plan, choose_tactic(plan, count_up_to))
     return {
         Strategy.COUNT: "no hits are wanted, so matches are counted 64 at a time and never scored",
         Strategy.DOC_ORDER: "the first matches are the hits, so the search ends with them",
@@ -41,7 +53,11 @@ def strategy_reason(strategy: Strategy, plan: Operator) -> str:
     }[strategy]
 
 
-def _pruning_reason(plan: Operator) -> str:
+def _pruning_reason(plan: Operator, tactic: int) -> str:
+    if tactic == SCORE_ALL:
+        return "counting the matches compares their positions anyway, so each is scored as it is found"
+    if tactic == MATCH_FIRST:
+        return "few rows hold all the terms, so those are found first, and scored only if they can compete"
     weighted = (physical.TermScan, physical.PhraseScan)
     if any(isinstance(part, weighted) and part.weight for part in plan.walk()):
         return "the most promising windows come first, and rows that cannot compete are not scored"

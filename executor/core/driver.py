@@ -13,7 +13,8 @@ from esplan.executor.core.emit import emit
 from esplan.executor.core.layout import INPUT, RESULT, Factors
 from esplan.executor.core.program import ProgramWriter, require_whole_windows
 from esplan.executor.core.windows import LAST_DOC, NO_HIT, NO_LIMIT, Job, hit_key, run_program
-from esplan.planner.physical import AllRows, Combine, Operator, TermScan
+from esplan.planner.physical import AllRows, Operator
+from esplan.planner.strategy import choose_tactic
 from esplan.runtime import bitsets
 from esplan.runtime.arrays import F32, I32, I64, U64, joined
 from esplan.runtime.kernel import launch
@@ -85,11 +86,6 @@ def _new_bits(stretch: Stretch) -> tuple[U64, list[U64]]:
     return bits, [bits[start:end] for start, end in pairwise(cuts)]
 
 
-def _is_selective(plan: Operator) -> bool:
-    """Few rows hold several terms, and matching a term is cheap."""
-    return type(plan) is Combine and len(plan.must) > 1 and set(map(type, plan.inputs)) == {TermScan}
-
-
 def _run(
     searcher: Searcher,
     plan: Operator,
@@ -112,11 +108,12 @@ def _run(
     else:
         require_whole_windows(withins, stretch)
         within = joined(withins, np.uint64)
-    purpose, work = (plan, len(heap) > 0, frequencies, searcher.filter_cache), min(plan.cost, len(rows))
+    tactic, work = choose_tactic(plan, count_up_to), min(plan.cost, len(rows))
+    purpose = (plan, len(heap) > 0, tactic, frequencies, searcher.filter_cache)
     if profiler or (known := searcher.memo.get(purpose)) is None:
         out = ProgramWriter(searcher, stretch, frequencies=frequencies)
         constant = emit(plan, out, INPUT, RESULT, 1.0 if len(heap) else None)
-        known, work = out.finish(constant, _is_selective(plan)), work + out.work
+        known, work = out.finish(constant, tactic), work + out.work
         if out.portable:
             searcher.memo[purpose] = known
     program, steps_a_row = known

@@ -100,8 +100,8 @@ class Program(NamedTuple):
     given_rows: I32
     given_scores: F32
     slot_count: int
-    selective: bool
-    """Whether it is quicker to find the matches than to rule rows out by their scores."""
+    tactic: int
+    """See `planner/strategy.py`."""
 
 
 class Factors(NamedTuple):

@@ -131,7 +131,7 @@ class ProgramWriter:
         self.work += sum(counts)
         self.vary()
 
-    def finish(self, constant: float, selective: bool) -> tuple[Program, float]:
+    def finish(self, constant: float, tactic: int) -> tuple[Program, float]:
         """The program, and about how many steps it takes for each row, besides `work`."""
         self._bounding.sort()
         scored = self._scored
@@ -148,7 +148,7 @@ class ProgramWriter:
             joined([given.rows for given in scored], np.int32) if scored else _NONE[np.int32],
             joined([given.scores for given in scored], np.float32) if scored else _NONE[np.float32],
             self.slot_count,
-            selective,
+            tactic,
         )
         return program, self._postings / self.searcher.row_count + len(self.steps) / 32
 

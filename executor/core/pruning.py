@@ -9,6 +9,7 @@ import numpy as np
 from esplan.executor.core import layout
 from esplan.executor.core.layout import ABSENT, Factors, Memory, Program, Scratch
 from esplan.executor.core.postings import OFFSET_MASK, TermWindow, open_window, posting_score
+from esplan.planner.strategy import BOUND_FIRST
 from esplan.runtime.arrays import F32, F64, I32, U64
 from esplan.runtime.bitsets import ONE, WINDOW_SHIFT, WINDOW_WORDS, clear_bits, has_bit, list_bits, set_bit
 from esplan.runtime.intrinsics import prefetch, trailing_zeros, widen
@@ -50,14 +51,15 @@ def bound_windows(memory: Memory, program: Program, scratch: Scratch, ceilings: 
 def _bound_term(memory: Memory, program: Program, scratch: Scratch, index: int) -> None:
     term, bounds = program.terms[index], scratch.bounds[index]
     weight = np.float32(term["bound_weight"])
-    if term["window_docs"] == ABSENT and not program.selective:
-        for window in range(len(bounds)):
-            part, best = open_window(memory, program, scratch, index, window), NOTHING
-            for entry in range(len(part.docs)):
-                best = max(
-                    best, posting_score(memory, part, weight, entry, int(part.docs[entry]) & OFFSET_MASK)
-                )
-            bounds[window] = best
+    if term["window_docs"] == ABSENT:
+        # A rare term has no stored bounds. In one loop over its postings, the reads of norms overlap.
+        whole, docs = open_window(memory, program, scratch, index, 0), memory.i32[term["docs"] :]
+        is_scored = program.tactic == BOUND_FIRST and term["freqs"] != ABSENT and term["norms"] != ABSENT
+        bounds[:] = 0
+        for entry in range(term["count"]):
+            row = int(docs[entry])
+            score = posting_score(memory, whole, weight, entry, row) if is_scored else weight
+            bounds[row >> WINDOW_SHIFT] = max(bounds[row >> WINDOW_SHIFT], score)
     elif term["window_damping"] == ABSENT:
         bounds[:] = weight
     else:

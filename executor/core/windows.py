@@ -21,6 +21,7 @@ from esplan.executor.core.layout import (
 from esplan.executor.core.phrases import CURSOR_WIDTH
 from esplan.executor.core.postings import find_windows
 from esplan.executor.core.pruning import bound_windows, factor_of, look_ahead, narrow
+from esplan.planner.strategy import BOUND_FIRST, MATCH_FIRST, SCORE_ALL
 from esplan.runtime.arrays import F32, F64, I32, I64, U64, Array
 from esplan.runtime.bitsets import WINDOW, WINDOW_SHIFT, WINDOW_WORDS, copy_bits, count_bits, list_bits
 from esplan.runtime.intrinsics import bits_float, float_bits
@@ -140,8 +141,9 @@ def _queue_windows(
     Then the most promising windows come first, since their hits rule out the most.
     """
     wants_scores = len(job.heap) > 0
-    best_first = wants_scores and len(job.rows) == 0 and len(queue) > 1
-    if best_first or (wants_scores and job.heap[0] != NO_HIT):
+    ranks = wants_scores and len(job.rows) == 0 and len(queue) > 1
+    best_first = ranks and program.tactic == BOUND_FIRST
+    if program.tactic != SCORE_ALL and (ranks or (wants_scores and job.heap[0] != NO_HIT)):
         bound_windows(memory, program, scratch, ceilings)
     else:
         scratch.floors[:], ceilings[:] = np.inf, np.inf
@@ -169,7 +171,7 @@ def _visit_windows(
 ) -> tuple[int, int, int, int]:
     for index in range(len(program.terms)):
         find_windows(memory, program.terms[index], scratch.first_posting[index])
-    wants_scores = len(job.heap) > 0
+    wants_scores, matches_first = len(job.heap) > 0, program.tactic == MATCH_FIRST
     best_first = _queue_windows(memory, program, job, turn.base, scratch, ceilings, queue)
     counted, written, entered, scored = 0, 0, 0, 0
     for taken in range(len(queue)):
@@ -187,8 +189,8 @@ def _visit_windows(
         if competing:
             bar = np.float64(bits_float(max(int(job.heap[0]), 0) >> 32))
             needed = bar / _greatest_factor(job, window) - scratch.floors[window]
-        matched = counting or program.selective
-        has_scores = matched and competing and needed <= 0 and not program.selective
+        matched = counting or matches_first
+        has_scores = matched and competing and needed <= 0 and not matches_first
         if matched:
             evaluate(memory, program, scratch, window, has_scores)
             matches = count_bits(scratch.bits[RESULT])

@@ -107,8 +107,11 @@ def _query_plan(part: Part, mapping: Mapping, shards: Sequence[Shard], lasting: 
 def _shard_plan(part: Part, tree: Query, mapping: Mapping, shard: Shard) -> ShardPlan:
     lowering = Lowering(mapping, shard.statistics, part.scored)
     root = lower(tree, lowering)
-    strategy = (part.strategy.value, strategy_reason(part.strategy, root)) if part.strategy else ("", "")
-    return ShardPlan(shard.name, _step(root, "", lowering), *strategy)
+    step = _step(root, "", lowering)
+    if part.strategy is None:
+        return ShardPlan(shard.name, step, "", "")
+    reason = strategy_reason(part.strategy, root, part.count_up_to)
+    return ShardPlan(shard.name, step, part.strategy.value, reason)
 
 
 def _step(operator: physical.Operator, role: str, lowering: Lowering) -> Step:

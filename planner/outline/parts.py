@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from esplan.grammar.request import TRACK_NO_HITS
 from esplan.grammar.retrievers import KINDS
 from esplan.planner.outline.plan import Phase
 from esplan.planner.request import CompiledSearch
@@ -20,6 +21,7 @@ class Part(NamedTuple):
     scored: bool
     strategy: Strategy | None = None
     """For a query that collects hits."""
+    count_up_to: int = TRACK_NO_HITS
 
 
 def parts_of(search: CompiledSearch, prefix: str = "") -> Iterator[Part]:
@@ -30,7 +32,7 @@ def parts_of(search: CompiledSearch, prefix: str = "") -> Iterator[Part]:
             yield from _rescorers(plan.rescorers, f"{name}.")
     elif not (search.knn and isinstance(search.query, MatchNone)):
         strategy = choose_strategy(search.sort, search.hits_wanted)
-        yield Part(f"{prefix}query", search.query, search.needs_scores, strategy)
+        yield Part(f"{prefix}query", search.query, search.needs_scores, strategy, search.count_up_to)
     for number, section in enumerate(search.knn):
         yield Part(prefix.removesuffix(".") or f"knn[{number}]", section.query, True)
     if search.post_filter:

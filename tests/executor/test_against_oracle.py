@@ -59,7 +59,8 @@ def large(layout):
 def test_pruning_across_windows(layout):
     (corpus, oracle), rng = large(layout), Random(layout)
     phrases = [{"match_phrase": {"body": {"query": text}}} for text in ("w0 w1", "w2 w0", "w1 w40")]
-    for wanted in [*phrases, *(query(rng, rng.randrange(3)) for _ in range(ROUNDS))]:
+    both = [{"match": {"body": {"query": text, "operator": "and"}}} for text in ("w0 w1", "w0 w55")]
+    for wanted in [*phrases, *phrases, *both, *(query(rng, rng.randrange(3)) for _ in range(ROUNDS))]:
         pruned = check_scores(corpus, oracle, wanted, 10, rng.choice([0, 300, 10_000]))
         exhaustive = corpus.search(query=wanted, sort=["_score", "_doc"], search_after=[1e30, 0])["hits"][
             "hits"

@@ -103,7 +103,7 @@ class ShardProfile(NoProfile):
         name, reason = (
             (name, "search_top_hits") if compiled.size else ("PartialHitCountCollector", "search_count")
         )
-        debug = {"strategy": strategy.value, "reason": strategy_reason(strategy, plan)}
+        debug = {"strategy": strategy.value, "reason": strategy_reason(strategy, plan, compiled.count_up_to)}
         children = [_collector(name, reason, spent - self._aggregating) | {"debug": debug}]
         if names := ", ".join(entry["description"] for entry in self._parts["aggregations"]):
             children.append(_collector(f"AggregatorCollector: [{names}]", "aggregation", self._aggregating))
