@@ -34,7 +34,7 @@ def inverse_dampings(k1: float, b: float, average_length: float) -> F32:
 
 
 def norms_of(postings: Postings, rows: Array) -> Array:
-    return postings.norms[rows] if len(postings.norms) else np.ones(len(rows), np.uint8)
+    return postings.norms.take(rows) if len(postings.norms) else np.ones(len(rows), np.uint8)
 
 
 def score_rows(weight: TermWeight, freqs: Array, norms: Array) -> F32:

@@ -62,8 +62,8 @@ class Explainer:
         """By row. The frequencies and the formula are the kernel's, so there is no need to run it."""
         query, rows = plan.query, self._rows
         found = self._terms[plan] = dict.fromkeys(rows.tolist(), _NO_TERM)
-        postings = self.leaf.segment.postings.get(query.field)
-        if postings and (term := postings.terms.find(query.text.encode(errors="replace"))) >= 0:
+        if (term := self.searcher.atlas.ordinal(self.leaf, query.field, query.text)) is not None:
+            postings = self.leaf.segment.postings[query.field]
             text, norms = str(query), norms_of(postings, rows).tolist()
             for row, freq, norm in zip(rows.tolist(), postings.freqs_at(term, rows), norms, strict=True):
                 if freq:

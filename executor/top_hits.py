@@ -144,8 +144,7 @@ def _best_keys(
         total += improve_under_ceilings(searcher, plan, stretch, heap, count_up_to)
     elif k or count_up_to >= 0:
         total += driver.improve(searcher, plan, stretch, heap, count_up_to, after)
-    heap.sort()
-    return (heap[::-1] if k and heap[0] != unfilled else heap[heap != unfilled][::-1]), total
+    return np.array(sorted([key for key in heap.tolist() if key != unfilled], reverse=True), np.int64), total
 
 
 def _known_count(searcher: Searcher, plan: Operator) -> tuple[int, bool]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from esplan.grammar.faults import invalid_request
@@ -79,6 +79,14 @@ def compile_fetch(model: HitOptions, ctx: Context, query: Query | None = None) -
 
         plan.highlight = compile_highlight(model.highlight, query or MatchAll(), ctx)
     return plan
+
+
+def marking(plan: FetchPlan, query: Query, ctx: Context) -> FetchPlan:
+    """The plan with its highlights made for another query."""
+    from esplan.planner.highlight import for_query
+
+    assert plan.highlight
+    return replace(plan, highlight=for_query(plan.highlight, query, ctx))
 
 
 def source_view(

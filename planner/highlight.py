@@ -92,6 +92,11 @@ def compile_highlight(model: Highlight, query: Query, ctx: Context) -> Highlight
     return tuple(plans.values())
 
 
+def for_query(plan: HighlightPlan, query: Query, ctx: Context) -> HighlightPlan:
+    """The same fields and styles for another query. Requires that none has a `highlight_query`."""
+    return tuple([_field_plan(each.name, each.field, each.style, query, True, ctx) for each in plan])
+
+
 def _chosen(options: HighlightOptions | HighlightField, ctx: Context) -> dict[str, Any]:
     chosen: dict[str, Any] = {}
     if options.tags_schema:

@@ -34,7 +34,7 @@ class Query:
         for name in CHILD_ATTRIBUTES[type(self)]:
             held = getattr(self, name)
             found += held if isinstance(held, tuple) else (held,)
-        return tuple(child for child in found if isinstance(child, Query))
+        return tuple([child for child in found if isinstance(child, Query)]) if found else ()
 
     def map_children(self, change: Callable[[Query, str], Query]) -> Query:
         """With `change(child, attribute)` for each child; the same object if none changes."""

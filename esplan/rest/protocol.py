@@ -172,9 +172,8 @@ class HttpProtocol(asyncio.Protocol):
     def _send(self, response: Response, turn: _Turn) -> None:
         stays_open = turn.keep_alive and not self._closing
         head = _head(response.status, response.headers, stays_open)
-        self._transport.write(
-            b"%b%d\r\n\r\n%b" % (head, len(response.body), b"" if turn.head_only else response.body)
-        )
+        head += b"%d\r\n\r\n" % len(response.body)
+        self._transport.write(head if turn.head_only else head + response.body)
         if not stays_open:
             self._turns.clear()
             asyncio.get_running_loop().call_later(_LINGER_SECONDS * self._refused, self._transport.close)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 from operator import is_
+from struct import Struct
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ REMEMBERED_PLACES = 30_000  # For each field. A term has one in each segment, of
 LONGEST_REMEMBERED = 256
 REMEMBERED_FIELDS = 2_000
 _STEPS_A_LOOKUP = 40
+_PLACE_START = Struct("3q")  # ordinal, docs, count
 
 
 class TermPlaces(NamedTuple):
@@ -60,6 +62,12 @@ class Atlas:
 
     def field(self, name: str) -> FieldAtlas:
         return self._fields.get(name) or self._fields.keep(name, FieldAtlas(name, self.leaves, self.segments))
+
+    def ordinal(self, leaf: Leaf, field: str, text: str) -> int | None:
+        """None if the leaf lacks the term."""
+        records = self.field(field).places(text).records
+        ordinal, _, count = _PLACE_START.unpack_from(records, self.numbers[leaf] * PLACE_RECORD.itemsize)
+        return ordinal if count else None
 
     def whole(self, withins: Sequence[U64] | None) -> Stretch:
         if withins is None or all(map(is_, withins, self.visible.withins)):

@@ -49,6 +49,7 @@ def outcome(index, body):
         {"explain": True, "aggs": {"tags": {"terms": {"field": "tag"}}}},
         {"aggs": {"top": {"top_hits": {"highlight": {"fields": {"text": {}}}}}}},
         {"sort": "n", "aggs": {"low": {"filter": {"bool": {"filter": {"range": {"n": {"lt": 2}}}}}}}},
+        {"highlight": {"fields": {"text": {"highlight_query": {"match_all": {}}}, "tag": {}}}},
         {"sort": "text"},
     ],
 )

@@ -15,7 +15,7 @@ from esplan.grammar.queries import QueryModel, parse_query
 from esplan.grammar.request import SearchRequest, parse_request
 from esplan.planner.compiler import compile_query
 from esplan.planner.context import Context
-from esplan.planner.fetch import compile_fetch
+from esplan.planner.fetch import compile_fetch, marking
 from esplan.planner.request import CompiledSearch, compile_request
 from esplan.planner.sort import parse_search_after
 from esplan.runtime.errors import EsplanError
@@ -29,8 +29,9 @@ _KEYS = {
     *("_source", "explain", "highlight", "aggs", "aggregations"),
 }
 _SCALARS = {int, float, str}
-# A script may be a stored one, and top_hits reads the query. NaN would have become null.
-_NOT_FIXED = re.compile(rb'"script|script"|"top_|[:,[]null')
+# A script may be a stored one, top_hits reads the query, and a highlight_query takes its place.
+# NaN would have become null.
+_NOT_FIXED = re.compile(rb'"script|script"|"top_|"highlight_query"|[:,[]null')
 
 
 class Frame:
@@ -59,8 +60,10 @@ class Framed(NamedTuple):
             return compile_request(whole, ctx)
         ctx.size = request.size
         query = compile_query(self.query, ctx) if self.query else kept.query
-        if ctx.named or ctx.inner_hits or request.highlight:
+        if ctx.named or ctx.inner_hits:
             kept = kept._replace(fetch=compile_fetch(request, ctx, query), named=ctx.named)
+        elif kept.fetch.highlight:
+            kept = kept._replace(fetch=marking(kept.fetch, query, ctx))
         if self.search_after:
             kept = kept._replace(after=parse_search_after(self.search_after, kept.sort))
         return CompiledSearch._make((query, *kept[1:]))
