@@ -41,7 +41,7 @@ def main(arguments: list[str]) -> None:
     install(".[dev]" if command in ("test", "lint") else ".")
     if command == "test":
         for speed in ("never", "always"):
-            run("pytest", "--quiet", "--numprocesses=auto", *arguments[1:], ESPLAN_JIT=speed)
+            run("pytest", "--quiet", "--numprocesses=auto", "--dist=loadgroup", *arguments[1:], ESPLAN_JIT=speed)
     elif command == "lint":
         run("ruff", "check", ".")
         run("ruff", "format", "--check", ".")

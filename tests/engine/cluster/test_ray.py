@@ -7,6 +7,7 @@ import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from random import Random
 
 import pytest
@@ -207,7 +208,12 @@ def test_no_acknowledged_write_dies_with_a_worker_and_no_partial_answer_is_unmar
 
     def search(name):
         while not stop.wait(0.01):
-            least, response = len(acknowledged[name]), engine.index(name).search(ours, request_cache=False)
+            least = len(acknowledged[name])
+            try:
+                response = engine.index(name).search(ours, request_cache=False)
+            except EsplanError as error:  # The worker may have held the only copies of both shards.
+                assert (name, error.status, error.reason) == ("lone", 503, "all shards failed")
+                continue
             answers[name].append((response["_shards"]["failed"], response["hits"]["total"]["value"] >= least))
 
     def go_on(writes):
@@ -241,11 +247,13 @@ def test_no_acknowledged_write_dies_with_a_worker_and_no_partial_answer_is_unmar
 
 def test_a_shard_with_no_copy_is_marked_and_comes_back(cluster, engine, monkeypatch):
     index, shard = engine.index("t"), engine.node.indices["t"].shards[1]
+    index.refresh()
     total = index.count()
     with monkeypatch.context() as patched:
         patched.setattr(copies, "live_nodes", list)
         for copy in shard.copies.live:
-            os.kill(process_of(copy), signal.SIGKILL)
+            with suppress(ray.exceptions.RayError):  # It was placed on a node that had just died.
+                os.kill(process_of(copy), signal.SIGKILL)
         response = index.search({"aggs": {"most": {"max": {"field": "n"}}}})
         assert response["hits"]["total"]["value"] < total
         assert (response["_shards"]["failed"], response["_shards"]["failures"][0]["shard"]) == (1, 1)
