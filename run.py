@@ -40,8 +40,9 @@ def main(arguments: list[str]) -> None:
     command = arguments[0] if arguments else None
     install(".[dev]" if command in ("test", "lint") else ".")
     if command == "test":
+        options = ["--quiet", "--numprocesses=auto", "--dist=loadgroup", *arguments[1:]]
         for speed in ("never", "always"):
-            run("pytest", "--quiet", "--numprocesses=auto", "--dist=loadgroup", *arguments[1:], ESPLAN_JIT=speed)
+            run("pytest", *options, ESPLAN_JIT=speed)
     elif command == "lint":
         run("ruff", "check", ".")
         run("ruff", "format", "--check", ".")

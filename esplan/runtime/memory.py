@@ -2,6 +2,7 @@
 
 import sys
 
+ARENAS = 4  # With fewer, a load leaves holes in the event loop's arena, which slow each later search by 5%.
 _M_ARENA_MAX = -8
 
 
@@ -10,8 +11,8 @@ def release_freed_memory() -> None:
 
 
 def share_freed_memory() -> None:
-    """Let all threads use one arena, which halves the peak of indexing. For a process of esplan's own."""
-    _call_glibc("mallopt", _M_ARENA_MAX, 1)
+    """Let threads share a few arenas, which bounds the peak of indexing. For a process of esplan's own."""
+    _call_glibc("mallopt", _M_ARENA_MAX, ARENAS)
 
 
 def _call_glibc(name: str, *arguments: int) -> None:
