@@ -67,8 +67,9 @@ class Rounding:
 
     def _turn_back(self, instant: int) -> int:
         """When clocks go back within a day of `instant`, as they may into the day before. Else never."""
+        instant -= self.offset
         goes_back = self.length >= DAY and self.zone.offset(instant + DAY) < self.zone.offset(instant)
-        return self.zone.transition(instant, instant + DAY) if goes_back else 2**63
+        return self.zone.transition(instant, instant + DAY) + self.offset if goes_back else 2**63
 
     def _even_until(self, start: int, limit: int) -> int:
         """An instant from `start` to `limit`, up to which buckets follow each other at exactly `length`."""

@@ -51,7 +51,9 @@ def test_edges_and_arrays_agree_with_rounding_one_by_one(interval, zone):
 
 @pytest.mark.parametrize("interval", ["day", "month"])
 @pytest.mark.parametrize("first", [0, 7, 8, 20])
-def test_arrays_follow_clocks_that_go_back_into_the_day_before(interval, first):
-    rounding, change = Rounding(interval, parse_zone("America/St_Johns")), millis("2009-11-01T02:31:00Z")
+@pytest.mark.parametrize("offset", [0, -30 * MINUTE, 6 * HOUR])
+def test_arrays_follow_clocks_that_go_back_into_the_day_before(interval, first, offset):
+    rounding = Rounding(interval, parse_zone("America/St_Johns"), offset)
+    change = millis("2009-11-01T02:31:00Z") + offset
     instants = list(range(change - 7 * MINUTE, change + 2 * HOUR, MINUTE))[first:]
     assert rounding.round_all(np.array(instants)).tolist() == list(map(rounding.round, instants))
