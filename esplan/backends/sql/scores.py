@@ -56,9 +56,13 @@ def _term(node: tree.Term, target: Target, boost: float) -> str:
 
 @score.register
 def _bool(node: tree.Bool, target: Target, boost: float) -> str:
-    parts = [target.write.cast(score(clause, target, boost), "DOUBLE") for clause in node.must]
-    parts += [_if_matching(clause, target, boost) for clause in node.should]
-    return target.write.cast(sum_of(parts), "REAL")
+    """The required clauses and the optional ones are each summed and rounded by themselves."""
+    cast = target.write.cast
+    required = [cast(score(clause, target, boost), "DOUBLE") for clause in node.must]
+    optional = [_if_matching(clause, target, boost) for clause in node.should]
+    if required and optional:
+        return f"({cast(sum_of(required), 'REAL')} + {cast(sum_of(optional), 'REAL')})"
+    return cast(sum_of(required or optional), "REAL")
 
 
 @score.register

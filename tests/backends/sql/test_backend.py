@@ -47,6 +47,16 @@ def test_tracked_scores_have_a_maximum_even_past_the_last_hit(database):
     assert (hits["hits"], hits["max_score"]) == ([], 1.0)
 
 
+def test_required_and_optional_scores_are_rounded_apart(database):
+    big, *ones = (
+        {"constant_score": {"filter": {"range": {"n": {"gt": -at}}}, "boost": boost}}
+        for at, boost in enumerate([2**24, 1, 1])
+    )
+    with table(database, "n INTEGER", "(1)") as things:
+        hits = search(things, {"query": {"bool": {"must": [big, ones[0]], "should": ones[1]}}})["hits"]
+    assert hits["max_score"] == 2**24
+
+
 def test_names_are_quoted_and_values_are_bound(database):
     column, value = 'a"; DROP {0} %s $1 \\', "'); DROP TABLE t; -- %s $1 \\"
     execute(
