@@ -109,7 +109,8 @@ def query(fleet: Fleet, inputs: Inputs) -> list[QueryResult]:
         given = inputs.get(place, NO_INPUT)
         if not wanted:
             return shard.query(given)
-        result = shard.query(given._replace(floor=best[-1]) if len(best) == wanted else given)
+        known = best  # Read once: remote shards answer on threads, and any of them may replace it.
+        result = shard.query(given._replace(floor=known[-1]) if len(known) == wanted else given)
         best = sorted([*best, *[float(hit.score) for hit in result.hits]], reverse=True)[:wanted]
         return result
 
