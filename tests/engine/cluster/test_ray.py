@@ -227,9 +227,14 @@ def test_no_acknowledged_write_dies_with_a_worker_and_no_partial_answer_is_unmar
         try:
             go_on(10)
             doomed = engine.node.indices["t"].shards[0]._primary.node.id
+            primaries = [s._primary for name in acknowledged for s in engine.node.indices[name].shards]
             cluster.remove_node(
                 next(n for n in cluster.worker_nodes if n.node_id == doomed), allow_graceful=False
             )
+            deadline = time.time() + 90  # Its actors may go on answering for a moment.
+            while not all(copy.lost for copy in primaries if copy.node.id == doomed):
+                assert time.time() < deadline
+                go_on(1)
             go_on(30)
         finally:
             stop.set()
