@@ -6,7 +6,7 @@ from esplan.planner.queries.geo import GeoShape
 from esplan.planner.queries.patterns import MultiTerm
 from esplan.planner.tree import Query
 
-FEW_TERMS = 4  # The kernel combines so many in less time than it takes to consult the cache.
+FEW_TERMS = 4  # The kernel combines so many about as quickly as the cache answers.
 
 _CHEAP = (tree.Term, tree.Exists, tree.MatchAll, tree.MatchNone)
 _COSTLY = (tree.Range, tree.ValueSet, tree.TermSet, tree.Ids, MultiTerm, GeoShape)
